@@ -13,8 +13,8 @@ from ddml_spark.kernels.strings import contiguous
 _CHECKSUM_BYTES = 8
 
 
-def encode(arrays: Mapping[str, Any]) -> pa.Buffer:
-    """An IPC stream of one row, in which each column is a list that holds one array."""
+def write(arrays: Mapping[str, Any], stream: pa.NativeFile) -> None:
+    """An IPC stream of one row, in which each column is a list that holds one array, and then its checksum."""
     fields, columns = [], []
     for name, array in arrays.items():
         if isinstance(array, pa.Array | pa.ChunkedArray):
@@ -25,20 +25,23 @@ def encode(arrays: Mapping[str, Any]) -> pa.Buffer:
             layout = {"dtype": dense.dtype.str, "shape": json.dumps(dense.shape)}
         columns.append(pa.LargeListArray.from_arrays([0, len(values)], values))
         fields.append(pa.field(name, columns[-1].type, metadata=layout))
-    batch = pa.record_batch(columns, schema=pa.schema(fields))
-    # Sizing the buffer first spares the copies that growing it would make.
-    counter = pa.MockOutputStream()
-    _write(batch, counter)
-    content = pa.allocate_buffer(counter.size() + _CHECKSUM_BYTES)
-    sink = pa.FixedSizeBufferWriter(content)
-    _write(batch, sink)
-    sink.write(xxhash.xxh3_64_digest(content[:-_CHECKSUM_BYTES]))
-    return content
-
-
-def _write(batch: pa.RecordBatch, sink: pa.NativeFile) -> None:
+    batch, sink = pa.record_batch(columns, schema=pa.schema(fields)), _Summing(stream)
     with pa.ipc.new_stream(sink, batch.schema) as writer:
         writer.write_batch(batch)
+    stream.write(sink.checksum.digest())
+
+
+class _Summing:
+    """Sums up what passes through to a stream, so that no copy of the whole is needed."""
+
+    closed = False
+
+    def __init__(self, stream: pa.NativeFile) -> None:
+        self.stream, self.checksum = stream, xxhash.xxh3_64()
+
+    def write(self, content: bytes | pa.Buffer) -> None:
+        self.checksum.update(content)
+        self.stream.write(content)
 
 
 def is_intact(content: pa.Buffer) -> bool:

@@ -1,30 +1,52 @@
-"""Regrouping rows between two rounds of tasks: each writer leaves one file, and each reader takes its slice."""
+"""Regrouping rows between two rounds of tasks: each writer leaves one file, and each reader takes its slice.
 
+A file is an Arrow IPC stream for each bucket, and then where each starts, from the last to the first. Opening Arrow's
+own file format would take several times as long as reading a small slice does.
+"""
+
+import struct
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 
 from ddml_spark.engine.location import Location
 from ddml_spark.kernels.csr import offsets_of
+from ddml_spark.kernels.strings import contiguous
 
 
-def scatter(location: Location, table: pa.Table, buckets: np.ndarray, n_buckets: int) -> None:
-    """Write each row to its bucket, keeping the rows' order within it."""
+def scatter(location: Location, table: pa.Table, buckets: np.ndarray, n_buckets: int) -> np.ndarray:
+    """Write each row to its bucket, keeping the rows' order within it. Returns the rows in the order written."""
     # NumPy sorts 16-bit keys by radix, in linear time.
     order = np.argsort(buckets.astype(np.min_scalar_type(n_buckets)), kind="stable")
-    starts = offsets_of(np.bincount(buckets, minlength=n_buckets))
-    table = table.combine_chunks()
-    with location.create() as stream, pa.ipc.new_file(stream, table.schema) as writer:
-        for bucket in range(n_buckets):
-            rows = table.take(order[starts[bucket] : starts[bucket + 1]])
-            writer.write_batch(rows.to_batches()[0] if len(rows) else pa.RecordBatch.from_pylist([], table.schema))
+    scatter_runs(location, table.take(order), np.bincount(buckets, minlength=n_buckets))
+    return order
+
+
+def scatter_runs(location: Location, table: pa.Table, lengths: np.ndarray | Sequence[int]) -> None:
+    """Write rows that are in the order of their buckets already."""
+    rows = pa.record_batch(list(map(contiguous, table.columns)), schema=table.schema)
+    with location.create() as stream:
+        starts = [0]
+        for start, stop in pairwise(offsets_of(lengths).tolist()):
+            with pa.ipc.new_stream(stream, table.schema) as writer:
+                writer.write_batch(rows[start:stop])
+            starts.append(stream.tell())
+        stream.write(np.array(starts[::-1], np.int64))
 
 
 def gather(locations: Sequence[Location], bucket: int) -> pa.Table:
     """One bucket's rows from every writer, in the writers' order. A column that a writer lacks is null."""
-    slices = []
+    return pa.concat_tables(gather_runs(locations, bucket), promote_options="default")
+
+
+def gather_runs(locations: Sequence[Location], bucket: int) -> list[pa.Table]:
+    """One bucket's rows, as a table from each writer."""
+    runs = []
     for location in locations:
         with location.open() as file:
-            slices.append(pa.Table.from_batches([pa.ipc.open_file(file).get_batch(bucket)]))
-    return pa.concat_tables(slices, promote_options="default")
+            stop, start = struct.unpack("2q", file.read_at(16, file.size() - 8 * (bucket + 2)))
+            file.seek(start)
+            runs.append(pa.ipc.open_stream(file.read_buffer(stop - start)).read_all())
+    return runs

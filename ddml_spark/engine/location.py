@@ -176,7 +176,8 @@ class Location:
                 raise damaged(self, str(error)) from None
 
     def save_arrays(self, **named: Any) -> None:
-        self.write_bytes(arrays.encode(named))
+        with self.create() as stream:
+            arrays.write(named, stream)
 
     def load_arrays(self) -> dict[str, Any]:
         """What `save_arrays` wrote, read-only and mapped into memory."""

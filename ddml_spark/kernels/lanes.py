@@ -4,13 +4,14 @@ Numba vectorises long loops, but a loop over 20 topics spends most of its time g
 memory. These four operations are single LLVM vector instructions, which LLVM fits to whatever the processor has.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import extending, types
+from numba import types
 from numba.extending import models, register_model
+
+from ddml_spark.kernels.compiled import intrinsic
 
 WIDTH = 32  # LLVM takes vectors apart where this is no power of two
 _CACHE_LINE = 64
@@ -28,8 +29,6 @@ class _LanesModel(models.PrimitiveModel):
 
 
 _LANES = _Lanes("lanes")
-# An intrinsic is written on types and called on values, which a type checker cannot follow.
-intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 
 def zero_panel(n_rows: int) -> np.ndarray:

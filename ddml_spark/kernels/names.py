@@ -1,108 +1,189 @@
-"""A hash table of strings held in flat arrays, so that it is built once and every task maps it."""
+"""Numbering and finding names, which are strings or 64-bit integers. Strings are read eight bytes at a time."""
 
-from typing import NamedTuple
+import sys
+from itertools import takewhile
+from operator import eq
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from llvmlite import ir
+from numba import types
 
-from ddml_spark.kernels.compiled import compiled, inlined
-from ddml_spark.kernels.strings import as_strings, string_buffers
+from ddml_spark.kernels.compiled import compiled, inlined, intrinsic
+from ddml_spark.kernels.prefetch import prefetch
+from ddml_spark.kernels.strings import as_strings, contiguous, string_buffers
 
-Buffers = tuple[np.ndarray, np.ndarray]
-_POSITION = np.uint64(0xFFFFFFFF)
-_BATCH = 128
+Strings = tuple[np.ndarray, np.ndarray]  # as `string_buffers` gives them
+_ROW = np.uint64(0xFFFFFFFF)
+_BATCH = 64
 
 
-class NameIndex(NamedTuple):
-    """Finds strings' positions in `names`, which must be distinct.
+def encode(names: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
+    """The distinct names in order of appearance, and each name's int32 position among them."""
+    names = _keys(names)
+    # Arrow's pool reuses its memory, where fresh pages would cost more than the hashing does.
+    slots = np.frombuffer(pa.allocate_buffer(16 * len(names)), np.uint64)
+    firsts, positions = np.empty(len(names), np.int32), np.empty(len(names), np.int32)
+    n_distinct = _encode(_buffers(names), slots, firsts, positions)
+    return names.take(firsts[:n_distinct]), positions
 
-    A slot holds the high half of a name's hash above its position + 1, or 0 while it is free.
+
+def encode_sorted(names: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
+    """As `encode`, with the distinct names in sorted order."""
+    distinct, positions = encode(names)
+    order = pc.sort_indices(distinct).to_numpy()
+    ranks = np.empty(len(order), np.int32)
+    ranks[order] = np.arange(len(order), dtype=np.int32)
+    return distinct.take(order), ranks[positions]
+
+
+def count_before(ordered: pa.Array, wanted: pa.Array) -> np.ndarray:
+    """For each wanted name, how many of the `ordered` ones are smaller, as int32."""
+    if pa.types.is_integer(ordered.type):
+        return np.searchsorted(ordered.to_numpy(), wanted.to_numpy()).astype(np.int32)
+    first, last = (ordered[end].as_py().encode() if len(ordered) else b"" for end in (0, -1))
+    shared = sum(takewhile(bool, map(eq, first, last)))
+    return _count_before(string_buffers(ordered), string_buffers(wanted), shared)
+
+
+def find(ordered: pa.Array, wanted: pa.Array) -> np.ndarray:
+    """The int32 position of each wanted name among the `ordered` ones, or -1. A null is not found."""
+    if not len(ordered):
+        return np.full(len(wanted), -1, np.int32)
+    positions = np.minimum(count_before(ordered, wanted.fill_null(ordered[0])), len(ordered) - 1)
+    return np.where(pc.equal(ordered.take(positions), wanted).fill_null(False), positions, -1)
+
+
+def _keys(names: pa.Array | pa.ChunkedArray) -> pa.Array:
+    return contiguous(names.cast(pa.int64())) if pa.types.is_integer(names.type) else as_strings(names)
+
+
+def _buffers(names: pa.Array) -> Strings:
+    """To be told apart, integers may as well be strings of eight bytes."""
+    if not pa.types.is_integer(names.type):
+        return string_buffers(names)
+    offsets = np.arange(0, 8 * len(names) + 1, 8)
+    offsets.flags.writeable = False
+    return offsets, names.to_numpy().view(np.uint8)
+
+
+@compiled
+def _encode(names: Strings, slots: np.ndarray, firsts: np.ndarray, numbers: np.ndarray) -> int:
+    """Fill in each row's number and each number's first row, and return how many numbers there are.
+
+    A slot holds the high half of a name's hash above its first row + 1, or 0 while it is free. A look-up misses the
+    cache three times in a row, so a batch takes each step together, and its misses overlap.
     """
-
-    names: pa.LargeStringArray
-    slots: np.ndarray
-
-    @classmethod
-    def build(cls, names: pa.Array | pa.ChunkedArray) -> "NameIndex":
-        strings = as_strings(names)
-        slots = _free_slots(len(strings))
-        _insert(string_buffers(strings), slots)
-        slots.flags.writeable = False
-        return cls(strings, slots)
-
-    def find(self, wanted: pa.Array | pa.ChunkedArray) -> np.ndarray:
-        """The int32 position of each string, or -1."""
-        return _find(string_buffers(wanted), string_buffers(self.names), self.slots)
-
-
-def encode(strings: pa.Array | pa.ChunkedArray) -> tuple[pa.LargeStringArray, np.ndarray]:
-    """The distinct strings, and each string's int32 position among them."""
-    strings = as_strings(strings)
-    first = _insert(string_buffers(strings), _free_slots(len(strings)))
-    is_first = first == np.arange(len(first), dtype=np.int32)
-    return strings.filter(is_first), (np.cumsum(is_first, dtype=np.int32) - 1)[first]
-
-
-def _free_slots(n_names: int) -> np.ndarray:
-    return np.zeros(1 << (3 * n_names // 2).bit_length(), np.uint64)
-
-
-@compiled
-def _insert(names: Buffers, slots: np.ndarray) -> np.ndarray:
-    """Fill the slots, and return the position at which each name first occurs."""
-    first, hashes = np.empty(len(names[0]) - 1, np.int32), np.zeros(_BATCH + 1, np.uint64)
-    for start in range(0, len(first), _BATCH):
-        for i in range(start, start + _look_ahead(names, start, hashes, names, slots)):
-            slot = _slot_of(names, i, hashes[i - start], names, slots)
-            if not slots[slot]:
-                slots[slot] = (hashes[i - start] & ~_POSITION) | np.uint64(i + 1)
-            first[i] = np.int64(slots[slot] & _POSITION) - 1
-    return first
-
-
-@compiled
-def _find(wanted: Buffers, names: Buffers, slots: np.ndarray) -> np.ndarray:
-    found, hashes = np.empty(len(wanted[0]) - 1, np.int32), np.zeros(_BATCH + 1, np.uint64)
-    for start in range(0, len(found), _BATCH):
-        for i in range(start, start + _look_ahead(wanted, start, hashes, names, slots)):
-            found[i] = np.int64(slots[_slot_of(wanted, i, hashes[i - start], names, slots)] & _POSITION) - 1
-    return found
-
-
-@compiled
-def _look_ahead(wanted: Buffers, start: int, hashes: np.ndarray, names: Buffers, slots: np.ndarray) -> int:
-    """Hash a batch and return its size.
-
-    A look-up misses the cache three times in a row. Touching the whole batch's memory first lets those misses overlap.
-    """
-    (offsets, data), (name_offsets, name_data) = wanted, names
-    size = min(_BATCH, len(offsets) - 1 - start)
-    for i in range(size):
-        # FNV-1a, with a last round of mixing because the low bits choose the slot.
-        value = np.uint64(0xCBF29CE484222325)
-        for at in range(offsets[start + i], offsets[start + i + 1]):
-            value = (value ^ np.uint64(data[at])) * np.uint64(0x100000001B3)
-        value = (value ^ (value >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-        hashes[i] = value ^ (value >> np.uint64(29))
-    for i in range(size if len(name_data) else 0):
-        end = name_offsets[slots[np.int64(hashes[i]) & (len(slots) - 1)] & _POSITION]
-        # The spare last cell keeps the compiler from dropping these reads.
-        hashes[_BATCH] += name_data[max(end - 1, 0)]
-    return size
+    (offsets, data), tags, n_distinct = names, np.empty(_BATCH, np.uint64), 0
+    slots[:] = 0
+    for start in range(0, len(numbers), _BATCH):
+        rows = range(start, min(start + _BATCH, len(numbers)))
+        for row in rows:
+            tags[row - start] = _hash(data, offsets[row], offsets[row + 1]) & ~_ROW
+            prefetch(slots, _home(tags[row - start], len(slots)))
+        for row in rows:
+            after = np.int64(slots[_home(tags[row - start], len(slots))] & _ROW)
+            prefetch(offsets, after)
+            prefetch(numbers, after - 1)
+        for row in rows:
+            prefetch(data, offsets[slots[_home(tags[row - start], len(slots))] & _ROW] - 1)
+        for row in rows:
+            tag, slot = tags[row - start], _home(tags[row - start], len(slots))
+            while slots[slot]:
+                first = int(np.int64(slots[slot] & _ROW)) - 1
+                if slots[slot] & ~_ROW == tag and _compare(names, first, names, row) == 0:
+                    numbers[row] = numbers[first]
+                    break
+                slot = slot + 1 if slot + 1 < len(slots) else 0
+            else:
+                slots[slot], numbers[row], firsts[n_distinct] = tag | np.uint64(row + 1), n_distinct, row
+                n_distinct += 1
+    return n_distinct
 
 
 @inlined
-def _slot_of(wanted: Buffers, i: int, hashed: np.uint64, names: Buffers, slots: np.ndarray) -> np.int64:
-    """The slot that holds string i, or the free one where it belongs."""
-    (offsets, data), (name_offsets, name_data) = wanted, names
-    length, slot = offsets[i + 1] - offsets[i], np.int64(hashed) & (len(slots) - 1)
-    same = -1
-    while slots[slot] and same != length:
-        after = np.int64(slots[slot] & _POSITION)
-        if (slots[slot] ^ hashed) <= _POSITION and name_offsets[after] - name_offsets[after - 1] == length:
-            same = 0
-            while same < length and name_data[name_offsets[after - 1] + same] == data[offsets[i] + same]:
-                same += 1
-        if same != length:
-            slot = (slot + 1) & (len(slots) - 1)
-    return slot
+def _home(tag: np.uint64, n_slots: int) -> int:
+    return int(np.int64((tag >> np.uint64(32)) * np.uint64(n_slots) >> np.uint64(32)))
+
+
+@compiled
+def _count_before(ordered: Strings, wanted: Strings, shared: int) -> np.ndarray:
+    """All of `ordered` begin with the same `shared` bytes, so the eight after those decide most comparisons."""
+    n_ordered, counts = len(ordered[0]) - 1, np.zeros(len(wanted[0]) - 1, np.int32)
+    # Where many names are sought among few, the few are read only once.
+    known = np.array([_head(ordered, i, shared) for i in range(n_ordered if n_ordered <= len(counts) else 0)])
+    heads = np.empty(_BATCH, np.uint64)
+    for start in range(0, len(counts), _BATCH):
+        batch, possible = counts[start : start + _BATCH], n_ordered + 1
+        for i in range(len(batch)):
+            heads[i] = _head(wanted, start + i, shared)
+        # A batch takes each step together, so that no step waits for the one before it.
+        while possible > 1:
+            half = possible >> 1
+            for i in range(len(batch)):
+                middle = batch[i] + half - 1
+                head = known[np.uint64(middle)] if len(known) else _head(ordered, middle, shared)
+                is_before = head < heads[i] if head != heads[i] else _compare(ordered, middle, wanted, start + i) < 0
+                batch[i] += half * is_before
+            possible -= half
+        # A name that begins otherwise lies beyond one end.
+        for i in range(len(batch) if shared else 0):
+            if _compare(ordered, 0, wanted, start + i) >= 0:
+                batch[i] = 0
+            elif _compare(ordered, n_ordered - 1, wanted, start + i) < 0:
+                batch[i] = n_ordered
+    return counts
+
+
+@inlined
+def _head(names: Strings, i: int, skipped: int) -> np.uint64:
+    end = names[0][i + 1]
+    return _word(names[1], min(names[0][i] + skipped, end), end)
+
+
+@inlined
+def _hash(data: np.ndarray, start: int, end: int) -> np.uint64:
+    value = np.uint64(end - start)
+    for at in range(start, end, 8):
+        value = (value ^ _word(data, at, end)) * np.uint64(0x9E3779B97F4A7C15)
+        value ^= value >> np.uint64(32)
+    return value * np.uint64(0xD6E8FEB86659FD93)
+
+
+@inlined
+def _compare(these: Strings, i: int, those: Strings, j: int) -> int:
+    """Negative, zero or positive, as string i of `these` sorts before, with or after string j of `those`."""
+    here, here_end, there, there_end = these[0][i], these[0][i + 1], those[0][j], those[0][j + 1]
+    while True:
+        this, that = _word(these[1], here, here_end), _word(those[1], there, there_end)
+        if this != that:
+            return int(this > that) - int(this < that)
+        here, there = here + 8, there + 8
+        if here >= here_end or there >= there_end:
+            return (here_end - here) - (there_end - there)
+
+
+@inlined
+def _word(data: np.ndarray, at: int, end: int) -> np.uint64:
+    """Up to eight bytes before `end` as a number that sorts as they do."""
+    length = min(end - at, 8)
+    if length and at + 8 <= len(data):
+        return _eight_bytes(data, at) & (~np.uint64(0) << np.uint64(64 - 8 * length))
+    word = np.uint64(0)
+    for byte in range(length):
+        word |= np.uint64(data[at + byte]) << np.uint64(56 - 8 * byte)
+    return word
+
+
+@intrinsic
+def _eight_bytes(_: Any, data: types.Array, at: types.Integer) -> Any:
+    """`data[at : at + 8]` with the first byte highest, in one unaligned load."""
+
+    def generate(context: Any, builder: ir.IRBuilder, _: Any, values: list[ir.Value]) -> ir.Value:
+        start = builder.gep(context.make_array(data)(context, builder, values[0]).data, [values[1]])
+        word = builder.load(builder.bitcast(start, ir.IntType(64).as_pointer()), align=1)
+        return builder.bswap(word) if sys.byteorder == "little" else word
+
+    return types.uint64(data, types.int64), generate

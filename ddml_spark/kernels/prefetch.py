@@ -5,10 +5,12 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+
+from ddml_spark.kernels.compiled import intrinsic
 
 
-def _prefetch_code(_: Any, array: Any, offset: Any) -> Any:
+@intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
     """Start loading the cache line that lies `offset` values into the array. Any offset is safe."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -20,6 +22,3 @@ def _prefetch_code(_: Any, array: Any, offset: Any) -> Any:
         builder.call(instruction, [address, for_reading, keep_in_all_caches, is_data])
 
     return types.void(array, types.int64), generate
-
-
-prefetch: Any = intrinsic(_prefetch_code)

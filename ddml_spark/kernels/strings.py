@@ -2,6 +2,9 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+
+_INTEGER = r"^(0|-?[1-9][0-9]{0,18})$"
 
 
 def contiguous(values: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -13,6 +16,14 @@ def contiguous(values: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 def as_strings(values: pa.Array | pa.ChunkedArray) -> pa.LargeStringArray:
     return contiguous(values.cast(pa.large_string()))
+
+
+def as_integers(values: pa.Array | pa.ChunkedArray) -> pa.Int64Array:
+    """Null for a string that is not exactly how an integer is spelled, such as `007`."""
+    if not pa.types.is_integer(values.type):
+        wide = pc.if_else(pc.match_substring_regex(values, _INTEGER), values, None).cast(pa.decimal128(19))
+        values = pc.if_else(pc.and_(pc.greater_equal(wide, -(2**63)), pc.less_equal(wide, 2**63 - 1)), wide, None)
+    return contiguous(values.cast(pa.int64()))
 
 
 def string_buffers(strings: pa.Array | pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:

@@ -9,10 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ddml_spark.engine.joining import join_names, join_rows
 from ddml_spark.engine.location import Location
 from ddml_spark.errors import DdmlError, did_you_mean
-from ddml_spark.kernels.csr import Csr, stack
-from ddml_spark.kernels.strings import as_strings
+from ddml_spark.kernels.csr import Csr
+from ddml_spark.kernels.strings import as_integers, as_strings
 from ddml_spark.store.manifest import Stored
 
 if TYPE_CHECKING:
@@ -27,6 +28,14 @@ class Categories(NamedTuple):
 
     names: pa.Array
     members: Csr
+
+    def save(self, location: Location) -> None:
+        location.save_arrays(names=self.names, **self.members._asdict())
+
+    @classmethod
+    def load(cls, location: Location) -> "Categories":
+        arrays = location.load_arrays()
+        return cls(arrays.pop("names"), Csr(**arrays))
 
 
 def arrays_of(corpus: Location, name: str, block: int | None = None) -> Location:
@@ -88,29 +97,35 @@ class Corpus(Stored):
         """What a text would call each page."""
         if "titles" not in self.manifest["holds"]:
             return as_strings(self.names())
-        return pa.concat_arrays([self._arrays("titles", block)["titles"] for block in range(self.n_blocks)])
+        return join_names([self._arrays("titles", block)["titles"] for block in range(self.n_blocks)])
 
     def aliases(self) -> pa.Table:
-        """Further names of pages, such as redirects, as (id, alias)."""
-        index = self._arrays("index")
-        return pa.table({"id": index["alias_ids"], "alias": index["keys"][self.n_pages :]})
+        """Further names of pages, such as redirects, as (id, alias) in the order of the aliases."""
+        return self.table("aliases")
 
     def categories(self) -> Categories:
-        arrays = self._arrays("categories")
-        return Categories(arrays.pop("names"), Csr(**arrays))
+        return Categories.load(arrays_of(self.location, "categories"))
 
     def find(self, names: Names) -> np.ndarray:
         """The int32 id of the page with each name or alias, or -1."""
-        return find_pages(self._arrays("index"), _strings(names))[0]
+        from ddml_spark.kernels.names import encode, find
+
+        (distinct, positions), own = encode(_as_array(names)), self.names()
+        ids = find(own, as_integers(distinct) if pa.types.is_integer(own.type) else as_strings(distinct))
+        if self.manifest["counts"]["aliases"] and len(unknown := np.flatnonzero(ids < 0)):
+            aliases = self.aliases()
+            rows = find(as_strings(aliases["alias"]), as_strings(distinct.take(unknown)))
+            ids[unknown[rows >= 0]] = aliases["id"].to_numpy()[rows[rows >= 0]]
+        return ids[positions]
 
     def require(self, names: Names, where: str) -> np.ndarray:
         """As `find`, but an unknown name is an error that says `where` it was given, and offers the nearest names."""
         ids = self.find(names)
         unknown = np.flatnonzero(ids < 0)
         if len(unknown):
-            name = _strings(names)[unknown[0]].as_py() or ""
+            name = as_strings(_as_array(names))[unknown[0]].as_py() or ""
             more = f" {len(unknown) - 1:,} more names there are unknown too." if len(unknown) > 1 else ""
-            hint = nearest(name, self._arrays("index")["keys"])
+            hint = nearest(name, pa.concat_arrays([as_strings(self.names()), as_strings(self.aliases()["alias"])]))
             raise DdmlError(f"{where}: the corpus has no page {name!r}.{hint}{more}")
         return ids
 
@@ -165,21 +180,7 @@ _stacking = threading.Lock()
 @lru_cache(maxsize=2)
 def _stacked(corpus: Corpus, name: str) -> Csr:
     """One copy for all the tasks in a process."""
-    graph = stack([Csr(**corpus._arrays(name, block)) for block in range(corpus.n_blocks)])
-    for array in graph:
-        array.flags.writeable = False
-    return graph
-
-
-def find_pages(index: dict[str, Any], names: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """Each name's page id or -1, and whether it is an alias. The index's keys are the names, then the aliases."""
-    from ddml_spark.kernels.names import NameIndex
-
-    ids = NameIndex(index["keys"], index["slots"]).find(names)
-    n_pages = len(index["keys"]) - len(index["alias_ids"])
-    is_alias = ids >= n_pages
-    ids[is_alias] = index["alias_ids"][ids[is_alias] - n_pages]
-    return ids, is_alias
+    return join_rows([Csr(**corpus._arrays(name, block)) for block in range(corpus.n_blocks)])
 
 
 def nearest(name: str, names: pa.Array) -> str:
@@ -193,5 +194,5 @@ def nearest(name: str, names: pa.Array) -> str:
     return did_you_mean(name, names.to_pylist())
 
 
-def _strings(names: Names) -> pa.LargeStringArray:
-    return as_strings(names if isinstance(names, pa.Array | pa.ChunkedArray) else pa.array(map(str, names)))
+def _as_array(names: Names) -> pa.Array | pa.ChunkedArray:
+    return names if isinstance(names, pa.Array | pa.ChunkedArray) else pa.array(map(str, names), pa.string())

@@ -10,7 +10,7 @@ from ddml_spark.engine.location import Location, damaged
 from ddml_spark.errors import DdmlError
 
 MANIFEST = "manifest.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _WRITER = "ddml"
 
 

@@ -11,9 +11,10 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from ddml_spark.engine import java
 from ddml_spark.engine.exchange import gather, scatter
+from ddml_spark.engine.joining import join, join_names, join_rows
 from ddml_spark.engine.location import Location
 from ddml_spark.errors import DdmlError, PlatformError
-from ddml_spark.kernels.names import NameIndex
+from ddml_spark.kernels.csr import from_pairs, stack
 
 
 @pytest.fixture(params=["engine", "spark_engine"])
@@ -66,10 +67,19 @@ def test_an_exchange_groups_rows_in_order(engine, shares):
         assert gather(files, bucket)["value"].to_pylist() == [v for share in shares for v in share if v % 4 == bucket]
 
 
-@given(st.lists(st.text(max_size=3), unique=True), st.lists(st.text(max_size=3)))
-def test_the_name_index_agrees_with_a_list(names, others):
-    found = NameIndex.build(pa.array(names, pa.string())).find(pa.array(others + names, pa.string()))
-    assert found.tolist() == [names.index(name) if name in names else -1 for name in others + names]
+@given(st.one_of(*(st.lists(st.lists(kind), min_size=1, max_size=4) for kind in (st.text(), st.integers(-9, 9)))))
+def test_names_are_joined_on_disk(pieces):
+    names = [name for piece in pieces for name in piece]
+    first, kind = ("cut", pa.large_string()) if isinstance([*names, ""][0], str) else (0, pa.int64())
+    assert join_names([pa.array([first, *piece], kind)[1:] for piece in pieces]).to_pylist() == names
+
+
+@given(st.lists(arrays(np.int32, st.tuples(st.integers(0, 5), st.just(2)), elements=st.integers(0, 3)), min_size=1))
+def test_arrays_and_rows_are_joined_on_disk(pieces):
+    np.testing.assert_array_equal(join(iter(pieces)), np.concatenate(pieces), strict=True)
+    blocks = [from_pairs(*pairs.T, np.ones(len(pairs)), 4) for pairs in pieces]
+    for found, expected in zip(join_rows(blocks), stack(blocks), strict=True):
+        np.testing.assert_array_equal(found, expected, strict=True)
 
 
 def test_globs(tmp_path):

@@ -64,6 +64,66 @@ def test_blocks_match_a_dense_matrix(make_corpus, links, weighted):
     assert (corpus.degrees() == np.maximum(dense, dense.T).sum(axis=1)).all()
 
 
+WIKI_NAMES = st.sampled_from("abcdefghijkl")
+WIKI_PARTS = st.fixed_dictionaries(
+    {
+        "pages": st.dictionaries(WIKI_NAMES, st.integers(1, 3), min_size=1, max_size=3),
+        "redirects": st.lists(st.tuples(WIKI_NAMES, WIKI_NAMES), max_size=4),
+        "links": st.lists(st.tuples(WIKI_NAMES, WIKI_NAMES), max_size=12),
+        "categories": st.lists(st.tuples(WIKI_NAMES, st.sampled_from("VWXYZ")), max_size=6),
+    }
+)
+
+
+@given(st.lists(WIKI_PARTS, min_size=1, max_size=4), st.sampled_from([1, 60, 1 << 20]))
+def test_a_wiki_in_any_number_of_ranges_agrees_with_dictionaries(engine, wiki, block_bytes):
+    newest = {}
+    for number, part in enumerate(wiki):
+        for name, revision in part["pages"].items():
+            newest[name] = max(newest.get(name, (0, 0)), (revision, number))
+    onward = {name: target for part in wiki for name, target in part["redirects"] if name not in newest}
+
+    def page_of(name):
+        for _ in onward:
+            name = onward.get(name, name)
+        return name if name in newest else None
+
+    def counted(table):
+        for number, part in enumerate(wiki):
+            for name, other in part[table]:
+                if name in newest and (name not in part["pages"] or newest[name][1] == number):
+                    yield name, other
+
+    columns = {"redirects": "name target", "links": "src dst", "categories": "name category"}
+    parts = [
+        Part(
+            pages=rows("name revision", *part["pages"].items()),
+            closed=True,
+            **{table: rows(names, *part[table]) for table, names in columns.items()},
+        )
+        for part in wiki
+    ]
+    corpus = built(engine, parts, block_bytes=block_bytes)
+    names = corpus.names().to_pylist()
+    assert names == sorted(newest)
+    assert set(links_of(corpus)) == {(a, page_of(b)) for a, b in counted("links") if page_of(b) not in (a, None)}
+    assert members_of(corpus) == set(counted("categories"))
+    categories, members = corpus.categories()
+    stored = zip(members.indices, categories.take(members.entry_rows()).to_pylist(), strict=True)
+    assert [(category, names[page]) for page, category in stored] == sorted((c, n) for n, c in members_of(corpus))
+    assert [[*names, None][page] for page in corpus.find("abcdefghijkl")] == list(map(page_of, "abcdefghijkl"))
+
+
+def test_a_task_that_runs_twice_changes_nothing(engine, monkeypatch):
+    parts = [Part(links=rows("src dst", "ab", "bb", "ar"), redirects=rows("name target", "rc"), categories=members)
+             for members in (rows("name category", "cX"), rows("name category", "aY"))]  # fmt: skip
+    once, run = built(engine, parts, block_bytes=1), engine.map
+    monkeypatch.setattr(engine, "map", lambda task, items, *_: run(lambda item: [task(item), task(item)][1], items))
+    twice = built(engine, parts, block_bytes=1)
+    assert links_of(twice) == links_of(once) == {("a", "b"): 1, ("a", "c"): 1}
+    assert twice.manifest["dropped"] == once.manifest["dropped"]
+
+
 def test_redirect_chains_resolve_and_loops_are_counted(engine):
     chain = [(f"r{i}", f"r{i + 1}") for i in range(9)] + [("r9", "B")]
     part = Part(
@@ -127,6 +187,16 @@ def test_a_category_takes_in_subcategories_through_a_cycle(engine, depth, pages)
 def test_integer_keys_stay_integers_unless_that_would_change_a_name(engine, text_key, names):
     parts = [Part(links=rows("src dst", (10, 2))), Part(categories=rows("name category", (text_key, "c")))]
     assert built(engine, parts).names().to_pylist() == names
+
+
+@pytest.mark.parametrize("block_bytes", [1, 1 << 20])
+def test_integer_keys_are_sorted_and_found_as_numbers(engine, block_bytes):
+    keys = [-(2**63), -10, -9, 0, 9, 10, 2**63 - 1]
+    wiki = Part(links=rows("src dst", ("9", "10"), ("9", "ten"), ("9", "010")), closed=True)
+    corpus = built(engine, [Part(pages=pa.table({"name": keys[::-1]})), wiki], block_bytes=block_bytes)
+    assert corpus.names().to_pylist() == keys
+    assert links_of(corpus) == {(9, 10): 1}
+    assert corpus.find([*keys, "-0", "09", 2**63, 11]).tolist() == [*range(7), -1, -1, -1, -1]
 
 
 def test_given_word_counts_replace_those_of_the_text(make_corpus):

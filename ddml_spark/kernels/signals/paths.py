@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ddml_spark.kernels.compiled import compiled, inlined
+from ddml_spark.kernels.compiled import compiled
 from ddml_spark.kernels.csr import Csr
 from ddml_spark.kernels.signals.rows import NO_WEIGHTS, frozen, frozen_rows, select_best
 from ddml_spark.kernels.signals.walks import CLOSENESS, WALK_SIGNALS, Graph, Sums, row_of, walk
@@ -41,7 +41,7 @@ def _explore(
         found.indptr[row + 1] = stop
 
 
-@inlined
+@compiled
 def _flip_ties(graph: Graph, source: int, ties: np.ndarray) -> None:
     for page in row_of(graph.out, source):
         ties[page] ^= _LINKED

@@ -60,7 +60,7 @@ class Sums(NamedTuple):
         )
 
 
-@inlined
+@compiled
 def row_of(rows: Csr, row: int) -> np.ndarray:
     return rows.indices[rows.indptr[row] : rows.indptr[row + 1]]
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ddml_spark.engine.location import Location
-from ddml_spark.kernels.names import NameIndex
+from ddml_spark.kernels.names import find
 from ddml_spark.kernels.strings import as_strings
 from ddml_spark.kernels.wikitext.titles import CATEGORY
 from ddml_spark.sources.mediawiki import reasons
@@ -33,8 +33,8 @@ def save_names(page: Sequence[Location], linktarget: Sequence[Location], site: S
         return pa.concat_tables([schema.empty_table(), *chosen]).sort_by("id")
 
     pages = kept(page, _PAGES, lambda rows: site.has_chosen(rows["namespace"].to_numpy()))
-    index = NameIndex.build(pc.unique(_full_names(pages, site)))
-    targets = kept(linktarget, _TITLED, lambda rows: index.find(_full_names(rows, site)) >= 0)
+    written = _full_names(pages, site).sort()
+    targets = kept(linktarget, _TITLED, lambda rows: find(written, _full_names(rows, site)) >= 0)
     arrays = {f"page_{name}": pages[name] for name in pages.column_names}
     out.save_arrays(**arrays, **{f"target_{name}": targets[name] for name in targets.column_names})
     return int(np.count_nonzero(pages["is_redirect"].to_numpy()[site.has_chosen(pages["namespace"].to_numpy())]))

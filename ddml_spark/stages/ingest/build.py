@@ -12,9 +12,10 @@ from ddml_spark.sources.part import Split
 from ddml_spark.stages.ingest.blocks import Block
 from ddml_spark.stages.ingest.catalogue import make_catalogue
 from ddml_spark.stages.ingest.routing import Router
-from ddml_spark.stages.ingest.spool import Spool, spool_split
+from ddml_spark.stages.ingest.spool import Samples, Spool, spool_split
 from ddml_spark.store.output import Draft
 
+_MOST_WEIGHERS = 256
 _CONTENT = {
     "text": ("pages", "text"),
     "titles": ("pages", "title"),
@@ -28,23 +29,25 @@ def build_corpus(
     engine: Engine, splits: Sequence[Split], settings: IngestSettings, out: Draft, source: str = "The input"
 ) -> None:
     folder = engine.scratch()
-    read = engine.map(partial(spool_split, folder), enumerate(splits), "Reading")
-    spools = [spool for some, _ in read for spool in some]
-    unread = sum((dropped for _, dropped in read), Counter[str]())
+    read = engine.map(partial(spool_split, folder, settings.block_bytes), enumerate(splits), "Reading")
+    spools, samples, unread = [], Samples([], []), Counter[str]()
+    for some, sampled, dropped in read:
+        spools += some
+        samples.names.extend(sampled.names)
+        samples.categories.extend(sampled.categories)
+        unread += dropped
     if not any(spool.has_pages for spool in spools):
         left_out = "".join(f" Left out: {count:,} {reason}." for reason, count in unread.most_common(3))
         raise DdmlError(f"{source} holds no pages.{left_out} A wiki's other namespaces are read with --namespaces.")
     _check_vectors(spools)
-    catalogue = make_catalogue(engine, spools, settings, out)
+    catalogue = make_catalogue(engine, spools, samples, settings, out)
 
-    router = Router(out.location, catalogue)
-    bounds = router.cut(engine.map(router.weigh, enumerate(spools), "Resolving names"), settings.block_bytes)
-    # A retried task must find its input, so each round's files go only once that round has ended.
-    for spool in spools:
-        spool.discard("names")
-    unrouted = engine.map(partial(router.route, bounds), spools, "Sorting into blocks")
-    for spool in spools:
-        spool.discard("ids", *spool.columns)
+    router = Router(catalogue)
+    # Each task returns a weight for every cell, so their number is bounded for the driver's sake.
+    shares = [spools[first::_MOST_WEIGHERS] for first in range(min(len(spools), _MOST_WEIGHERS))]
+    weights, unrouted = zip(*engine.map(router.weigh, shares), strict=True)
+    bounds = router.cut(weights, settings.block_bytes)
+    engine.map(partial(router.route, bounds), spools, "Sorting into blocks")
 
     holds = [content for content, column in _CONTENT.items() if any(spool.has(*column) for spool in spools)]
     blocks = [Block(number, range(*ends), spools, holds, out) for number, ends in enumerate(pairwise(bounds.tolist()))]

@@ -1,17 +1,22 @@
 """Memberships, and choosing categories with their subcategories."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ddml_spark.config.ingest import IngestSettings
+from ddml_spark.engine.exchange import gather, scatter
+from ddml_spark.engine.location import Location
+from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.csr import from_pairs
+from ddml_spark.kernels.names import count_before, encode_sorted
 from ddml_spark.kernels.strings import as_strings
-from ddml_spark.stages.ingest.resolve import resolve
+from ddml_spark.stages.ingest.ranges import Sample, range_ends
+from ddml_spark.stages.ingest.resolve import Resolver
 from ddml_spark.stages.ingest.spool import Spool
 from ddml_spark.store.corpus import Categories, nearest
 
@@ -19,35 +24,60 @@ _MEMBERSHIPS = pa.schema({"id": pa.int32(), "category": pa.large_string()})
 _TREE = pa.schema({"category": pa.large_string(), "parent": pa.large_string()})
 
 
-def read_memberships(spools: Sequence[Spool], index: dict[str, Any], newest: np.ndarray) -> pa.Table:
-    tables = [_MEMBERSHIPS.empty_table()]
-    for number, spool in enumerate(spools):
-        if spool.has("categories"):
-            rows = spool.table("categories")
-            ids = resolve(spool, number, index, newest).as_owner[rows["name"].to_numpy()]
-            tables.append(pa.table([ids, as_strings(rows["category"])], _MEMBERSHIPS.names).filter(ids >= 0))
-    return pa.concat_tables(tables)
+def group_memberships(
+    engine: Engine, spools: Sequence[Spool], samples: Sequence[Sample], resolver: Resolver, block_bytes: int
+) -> list[Location]:
+    """Files of `Categories`, one for each range of their sorted names."""
+    ends = range_ends(samples, block_bytes) if samples else pa.array([], pa.large_string())
+    sent = engine.map(partial(_send, resolver, ends), [spool for spool in spools if spool.has("categories")])
+    files = [engine.scratch() for _ in range(len(ends) + 1)]
+    engine.map(partial(_group_range, sent), enumerate(files))
+    return files
 
 
-def chosen_memberships(memberships: pa.Table, spools: Sequence[Spool], settings: IngestSettings) -> pa.Table:
-    """The pages of each chosen category and of its subcategories, all as members of the chosen one."""
+def choose_categories(
+    files: Sequence[Location], spools: Sequence[Spool], settings: IngestSettings, chosen: Location, kept: Location
+) -> None:
+    """Save the chosen categories, each with the pages of its subcategories too, and the numbers of all those pages."""
+    pieces = list(map(Categories.load, files))
     branches = [spool.table("subcategories").select(_TREE.names) for spool in spools if spool.has("subcategories")]
     tree = pa.concat_tables([_TREE.empty_table(), *(branch.cast(_TREE) for branch in branches)])
-    known = pc.unique(pa.chunked_array([*memberships["category"].chunks, *tree["parent"].chunks], pa.large_string()))
-    chosen = []
+    known = pc.unique(pa.chunked_array([*(piece.names for piece in pieces), *tree["parent"].chunks]))
+    found = []
     for typed in settings.categories:
         name = _as_stored(typed, known)
-        ids = memberships["id"].filter(pc.is_in(memberships["category"], _descendants(name, tree, settings.depth)))
+        family = _descendants(name, tree, settings.depth)
+        ids = np.concatenate([_members(piece, family) for piece in pieces])
         if not len(ids):
             raise DdmlError(f"The category {name!r} has no pages to depth {settings.depth}. Try a greater --depth.")
-        chosen.append(pa.table([ids, as_strings(pa.repeat(name, len(ids)))], _MEMBERSHIPS.names))
-    return pa.concat_tables(chosen)
+        found.append(pa.table([ids, as_strings(pa.repeat(name, len(ids)))], _MEMBERSHIPS.names))
+    memberships = pa.concat_tables(found)
+    numbers, ids = np.unique(memberships["id"].to_numpy(), return_inverse=True)
+    _grouped(memberships.set_column(0, "id", [ids])).save(chosen)
+    kept.save_arrays(kept=numbers)
 
 
-def group_pages(memberships: pa.Table) -> Categories:
-    names = pc.unique(memberships["category"]).sort()
-    rows = pc.index_in(memberships["category"], names).to_numpy()
+def _send(resolver: Resolver, ends: pa.Array, spool: Spool) -> Location:
+    rows, file = spool.table("categories"), spool.location / "memberships"
+    ids = resolver.resolve(spool).as_owner[rows["name"].to_numpy()]
+    rows = pa.table([ids, as_strings(rows["category"])], _MEMBERSHIPS.names).filter(ids >= 0)
+    scatter(file, rows, count_before(ends, rows["category"]), len(ends) + 1)
+    return file
+
+
+def _group_range(sent: Sequence[Location], numbered: tuple[int, Location]) -> None:
+    number, file = numbered
+    _grouped(gather(sent, number) if sent else _MEMBERSHIPS.empty_table()).save(file)
+
+
+def _grouped(memberships: pa.Table) -> Categories:
+    names, rows = encode_sorted(memberships["category"])
     return Categories(names, from_pairs(rows, memberships["id"].to_numpy(), None, len(names)))
+
+
+def _members(categories: Categories, wanted: pa.Array) -> np.ndarray:
+    is_wanted = pc.is_in(categories.names, wanted).to_numpy(zero_copy_only=False)
+    return categories.members.indices[is_wanted[categories.members.entry_rows()]]
 
 
 def _as_stored(typed: str, known: pa.Array) -> str:

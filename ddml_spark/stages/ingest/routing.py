@@ -1,4 +1,4 @@
-"""The third and fourth rounds: cut the ids into blocks of even size, and send each row to its page's block."""
+"""Cutting the ids into blocks of even size, and sending each row to its page's block."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,56 +11,55 @@ import pyarrow.compute as pc
 from ddml_spark.engine.exchange import scatter
 from ddml_spark.engine.location import Location
 from ddml_spark.stages.ingest.catalogue import Catalogue
-from ddml_spark.stages.ingest.resolve import MISSING, SUPERSEDED, PageIds, resolve
+from ddml_spark.stages.ingest.numbering import MISSING
+from ddml_spark.stages.ingest.ranges import MOST_PIECES, count_pieces
+from ddml_spark.stages.ingest.resolve import SUPERSEDED, PageIds
 from ddml_spark.stages.ingest.spool import Spool
-from ddml_spark.store.corpus import arrays_of
 
 PAGE_TABLES = ("pages", "word_counts", "vectors")
-_CELLS = 1 << 14
+_CELLS = MOST_PIECES
 _BYTES_PER_PAGE = 48
 _BYTES_PER_ROW = 8
-# Small inputs are cut finer than `block_bytes`, so that several cores have work.
-_FEWEST_BLOCKS = 8
-_SMALLEST_BLOCK = 1 << 20
 
 
 @dataclass(frozen=True)
 class Router:
     """Blocks begin on the edges of cells, equal runs of ids that are few enough for the driver to weigh."""
 
-    corpus: Location
     catalogue: Catalogue
 
     @property
     def cell_size(self) -> int:
         return -(-self.catalogue.n_pages // _CELLS)
 
-    def weigh(self, numbered: tuple[int, Spool]) -> np.ndarray:
-        """Find a spool's ids, and the bytes that it adds to each cell."""
-        number, spool = numbered
-        index = arrays_of(self.corpus, "index").load_arrays()
-        ids = resolve(spool, number, index, self.catalogue.newest.load_arrays()["newest"])
-        (spool.location / "ids").save_arrays(**ids._asdict())
-        weights = np.zeros(_CELLS)
-        if spool.has("links"):
-            links, _ = _links(spool, ids)
-            for end in ("src", "dst"):
-                weights += _BYTES_PER_ROW * np.bincount(links[end].to_numpy() // self.cell_size, minlength=_CELLS)
-        for name in filter(spool.has, PAGE_TABLES):
-            rows = spool.table(name)
-            owners = ids.as_owner[rows["name"].to_numpy()]
-            weights += np.bincount(owners[owners >= 0] // self.cell_size, _row_bytes(rows)[owners >= 0], _CELLS)
-        return weights
+    def weigh(self, spools: Sequence[Spool]) -> tuple[np.ndarray, Counter[str]]:
+        """The bytes that some spools add to each cell, and the rows that they leave out."""
+        weights, dropped = np.zeros(_CELLS), Counter[str]()
+        for spool in spools:
+            ids = self.catalogue.resolver.resolve(spool)
+            if spool.has("links"):
+                links, faults = _links(spool, ids)
+                dropped += faults
+                for end in ("src", "dst"):
+                    weights += _BYTES_PER_ROW * np.bincount(links[end].to_numpy() // self.cell_size, minlength=_CELLS)
+            for name in filter(spool.has, PAGE_TABLES):
+                rows = spool.table(name)
+                owners = ids.as_owner[rows["name"].to_numpy()]
+                weights += np.bincount(owners[owners >= 0] // self.cell_size, _row_bytes(rows)[owners >= 0], _CELLS)
+                if name == "pages":
+                    dropped["older copies of pages"] += int((owners == SUPERSEDED).sum())
+        return weights, dropped
 
     def cut(self, weights: Sequence[np.ndarray], block_bytes: int) -> np.ndarray:
         n_pages = self.catalogue.n_pages
         cell_ends = np.minimum(np.arange(1, _CELLS + 1) * self.cell_size, n_pages)
         filled = np.cumsum(sum(weights)) + _BYTES_PER_PAGE * cell_ends
-        n_blocks = int(max(np.ceil(filled[-1] / block_bytes), min(_FEWEST_BLOCKS, filled[-1] // _SMALLEST_BLOCK)))
-        cuts = np.searchsorted(filled, np.linspace(0, filled[-1], min(n_blocks, _CELLS) + 1)[1:-1])
+        cuts = np.searchsorted(filled, np.linspace(0, filled[-1], count_pieces(filled[-1], block_bytes) + 1)[1:-1])
         return np.unique([0, *cell_ends[cuts], n_pages])
 
-    def route(self, bounds: np.ndarray, spool: Spool) -> Counter[str]:
+    def route(self, bounds: np.ndarray, spool: Spool) -> None:
+        if spool.has_discarded("numbers"):
+            return
         block_of_cell = np.searchsorted(bounds, np.arange(_CELLS) * self.cell_size, side="right") - 1
         block_of_cell = block_of_cell.astype(np.uint16)
 
@@ -69,9 +68,9 @@ class Router:
                 routed(spool, name), rows, block_of_cell[rows[column].to_numpy() // self.cell_size], len(bounds) - 1
             )
 
-        ids, dropped = PageIds(**(spool.location / "ids").load_arrays()), Counter[str]()
+        ids = self.catalogue.resolver.resolve(spool)
         if spool.has("links"):
-            links, dropped = _links(spool, ids)
+            links, _ = _links(spool, ids)
             send("outgoing", links, "src")
             send("incoming", links, "dst")
         for name in filter(spool.has, PAGE_TABLES):
@@ -79,9 +78,7 @@ class Router:
             owners = ids.as_owner[rows["name"].to_numpy()]
             rows = rows.drop_columns("name").append_column("id", pa.array(owners))
             send(name, rows if owners.min() >= 0 else rows.filter(owners >= 0), "id")
-            if name == "pages":
-                dropped["older copies of pages"] = int((owners == SUPERSEDED).sum())
-        return dropped
+        spool.discard("numbers", "asked", *spool.columns)
 
 
 def routed(spool: Spool, name: str) -> Location:

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,41 +13,49 @@ from ddml_spark.engine.location import Location
 from ddml_spark.kernels.names import encode
 from ddml_spark.kernels.strings import as_strings, contiguous
 from ddml_spark.sources.part import Part, Split
+from ddml_spark.stages.ingest.ranges import Sample
 
+NO_REVISION = np.iinfo(np.int64).min
 _NAME_COLUMNS = {
     "pages": ("name",),
     "links": ("src", "dst"),
     "categories": ("name",),
     "word_counts": ("name",),
     "vectors": ("name",),
-    "redirects": (),
+    "redirects": ("name", "target"),
     "subcategories": (),
 }
 
 
+class Claim(IntEnum):
+    """What a part says of a name. The highest claim of any part holds."""
+
+    NONE = 0
+    LISTED = 1  # a page, unless a dump beside the table knows the name as a redirect
+    REDIRECT = 2
+    WRITTEN = 3
+
+
 @dataclass(frozen=True)
 class Spool:
-    """One part in scratch. Its tables' name columns hold positions in `names()`."""
+    """One part in scratch. Its name columns hold positions in its table `names(name, claim[, revision])`."""
 
     location: Location
     columns: dict[str, list[str]]
     closed: bool
     has_pages: bool
-    key_type: pa.DataType | None  # of integer keys
+    n_names: int
+    integer_names: bool
     vector_lengths: frozenset[int]
 
     def has(self, table: str, column: str | None = None) -> bool:
         return table in self.columns and (column is None or column in self.columns[table])
 
-    def names(self) -> pa.LargeStringArray:
-        return (self.location / "names").load_arrays()["names"]
-
-    def declared_names(self) -> pa.LargeStringArray:
-        """The names that this part makes pages of."""
-        arrays = (self.location / "names").load_arrays()
-        return arrays["names"] if arrays["declared"].all() else arrays["names"].filter(arrays["declared"])
+    def has_discarded(self, file: str) -> bool:
+        return not (self.location / file).exists()
 
     def discard(self, *files: str) -> None:
+        """Free a task's input once its output is whole. A second attempt at the task then has nothing to do."""
         for file in files:
             (self.location / file).remove()
 
@@ -53,37 +63,61 @@ class Spool:
         return pa.table((self.location / name).load_arrays())
 
 
-def spool_split(folder: Location, numbered: tuple[int, Split]) -> tuple[list[Spool], Counter[str]]:
+class Samples(NamedTuple):
+    names: list[Sample]
+    categories: list[Sample]
+
+
+def spool_split(
+    folder: Location, block_bytes: int, numbered: tuple[int, Split]
+) -> tuple[list[Spool], Samples, Counter[str]]:
     number, split = numbered
-    spools, dropped = [], Counter[str]()
+    spools, samples, dropped = [], Samples([], []), Counter[str]()
     for index, part in enumerate(split()):
-        spools.append(_spool(part, folder / f"{number}-{index}"))
         dropped.update(part.dropped)
-    return spools, dropped
+        tables = {name: table for name in _NAME_COLUMNS if (table := getattr(part, name)) is not None and len(table)}
+        if tables:
+            spools.append(spool := _spool(part, tables, folder / f"{number}-{index}"))
+            samples.names.append(Sample.of(spool.table("names")["name"], block_bytes))
+        if "categories" in tables:
+            samples.categories.append(Sample.of(as_strings(tables["categories"]["category"]), block_bytes))
+    return spools, samples, dropped
 
 
-def _spool(part: Part, location: Location) -> Spool:
-    tables = {name: table for name in _NAME_COLUMNS if (table := getattr(part, name)) is not None and len(table)}
+def _spool(part: Part, tables: dict[str, pa.Table], location: Location) -> Spool:
     keys = [(name, column) for name in tables for column in _NAME_COLUMNS[name]]
-    columns = [contiguous(tables[name][column]) for name, column in keys]
-    names, codes = _encoded(columns)
-    declared = np.zeros(len(names), np.bool_)
-    for (name, column), positions in zip(keys, codes, strict=True):
-        tables[name] = tables[name].set_column(tables[name].column_names.index(column), column, pa.array(positions))
-        if name == "pages" or not part.closed:
-            declared[positions] = True
-    (location / "names").save_arrays(names=as_strings(names), declared=declared)
+    names, positions = _encoded([contiguous(tables[name][column]) for name, column in keys])
+    encoded = dict(zip(keys, positions, strict=True))
+    claims = np.zeros(len(names), np.int8)
+    for claim, key in sorted((_claim(*key, part.closed), key) for key in keys):
+        claims[encoded[key]] = claim
+    # Most names are short, so wide offsets would be half of all that is exchanged.
+    described = {"name": names if pa.types.is_integer(names.type) else names.cast(pa.string()), "claim": claims}
+    if "pages" in tables and "revision" in tables["pages"].column_names:
+        described["revision"] = np.full(len(names), NO_REVISION)
+        revisions = tables["pages"]["revision"].fill_null(0).to_numpy()
+        np.maximum.at(described["revision"], encoded["pages", "name"], revisions)
+    (location / "names").save_arrays(**described)
     for name, table in tables.items():
-        (location / name).save_arrays(**{column: _uniform(column, table[column]) for column in table.column_names})
+        own = {column: encoded[name, column] for column in _NAME_COLUMNS[name]}
+        rest = {column: _uniform(column, table[column]) for column in table.column_names if column not in own}
+        (location / name).save_arrays(**own, **rest)
     lengths = pc.unique(pc.list_value_length(tables["vectors"]["vector"])).to_pylist() if "vectors" in tables else []
     return Spool(
         location,
         columns={name: table.column_names for name, table in tables.items()},
         closed=part.closed,
-        has_pages=bool(declared.any()),
-        key_type=names.type if pa.types.is_integer(names.type) else None,
+        has_pages=any(_claim(*key, part.closed) in (Claim.LISTED, Claim.WRITTEN) for key in keys),
+        n_names=len(names),
+        integer_names=pa.types.is_integer(names.type),
         vector_lengths=frozenset(lengths),
     )
+
+
+def _claim(table: str, column: str, closed: bool) -> Claim:
+    if table == "redirects":
+        return Claim.REDIRECT if column == "name" else Claim.NONE
+    return Claim.WRITTEN if table == "pages" else Claim.NONE if closed else Claim.LISTED
 
 
 def _encoded(columns: list[pa.Array]) -> tuple[pa.Array, list[np.ndarray]]:
@@ -91,15 +125,8 @@ def _encoded(columns: list[pa.Array]) -> tuple[pa.Array, list[np.ndarray]]:
     values = [column.dictionary if pa.types.is_dictionary(column.type) else column for column in columns]
     if not values:
         return pa.array([], pa.large_string()), []
-    if len({each.type for each in values}) > 1:
-        integers = all(pa.types.is_signed_integer(each.type) for each in values)
-        values = [each.cast(pa.int64() if integers else pa.large_string()) for each in values]
-    joined = pa.concat_arrays(values)
-    if pa.types.is_integer(joined.type):
-        encoded = joined.dictionary_encode()
-        names, all_codes = encoded.dictionary, encoded.indices.to_numpy()
-    else:
-        names, all_codes = encode(joined)
+    key_type = pa.int64() if all(pa.types.is_integer(each.type) for each in values) else pa.large_string()
+    names, all_codes = encode(pa.concat_arrays([each.cast(key_type) for each in values]))
     codes = np.split(all_codes, np.cumsum(list(map(len, values)))[:-1])
     return names, [
         positions[column.indices.to_numpy()] if pa.types.is_dictionary(column.type) else positions
@@ -113,6 +140,6 @@ def _uniform(name: str, column: pa.ChunkedArray) -> pa.Array:
         return contiguous(column.cast(pa.float64()))
     if name == "vector":
         return contiguous(column.cast(pa.large_list(pa.float32())))
-    if name in ("text", "title", "target", "word", "parent") or not pa.types.is_integer(column.type):
+    if name in ("text", "title", "word", "parent") or not pa.types.is_integer(column.type):
         return as_strings(column)
     return contiguous(column)

@@ -1,0 +1,133 @@
+"""Giving every name a number. Each part sends its names to the tasks that own their ranges, and collects the answers.
+
+Pages are numbered from 0 in sorted order, redirects after them, and any other name is MISSING.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from ddml_spark.engine.exchange import gather_runs, scatter, scatter_runs
+from ddml_spark.engine.location import Location
+from ddml_spark.engine.runner import Engine
+from ddml_spark.errors import DdmlError
+from ddml_spark.kernels.names import count_before, encode_sorted
+from ddml_spark.kernels.strings import as_integers, as_strings
+from ddml_spark.stages.ingest.ranges import Sample, range_ends
+from ddml_spark.stages.ingest.spool import NO_REVISION, Claim, Spool
+
+MISSING = -1
+_MOST_NAMES = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Numbering:
+    """The sorted names of pages and of redirects, range by range. Each spool's `numbers` are in its own folder."""
+
+    ranges: list[Location]
+    n_pages: int
+    n_redirects: int
+
+    def pages(self) -> list[pa.Array]:
+        return [(folder / "names").load_arrays()["pages"] for folder in self.ranges]
+
+    def redirects(self) -> list[pa.Array]:
+        return [(folder / "names").load_arrays()["redirects"] for folder in self.ranges]
+
+
+def number_names(engine: Engine, spools: Sequence[Spool], samples: Sequence[Sample], block_bytes: int) -> Numbering:
+    as_keys = as_integers if _are_integers(engine, spools) else as_strings
+    ends = range_ends([sample._replace(names=as_keys(sample.names)) for sample in samples], block_bytes)
+    engine.map(partial(_ask, ends), spools, "Sorting names")
+
+    ranges = [engine.scratch() for _ in range(len(ends) + 1)]
+    questions = [spool.location / "questions" for spool in spools]
+    counts = np.array(engine.map(partial(_answer, questions), enumerate(ranges), "Numbering pages"))
+    n_pages, n_redirects = counts.sum(axis=0).tolist()
+    if n_pages + n_redirects > _MOST_NAMES:
+        raise DdmlError(f"The input has {n_pages + n_redirects:,} pages and redirects. The limit is {_MOST_NAMES:,}.")
+    if not n_pages:
+        raise DdmlError("The input holds no pages: each of its names is a redirect.")
+    for file in questions:
+        file.remove()
+
+    answers = [folder / "answers" for folder in ranges]
+    firsts = np.cumsum(counts, axis=0) - counts + [0, n_pages]
+    engine.map(partial(_collect, answers, firsts), enumerate(spools))
+    for file in answers:
+        file.remove()
+    return Numbering(ranges, n_pages, n_redirects)
+
+
+def _are_integers(engine: Engine, spools: Sequence[Spool]) -> bool:
+    """Keys stay integers where a typed table made them so, and every key from a text file spells one exactly."""
+    spelled = [spool for spool in spools if not spool.integer_names]
+    return len(spelled) < len(spools) and all(engine.map(_spells_integers, spelled))
+
+
+def _spells_integers(spool: Spool) -> bool:
+    rows = spool.table("names")
+    return not as_integers(rows["name"].filter(rows["claim"].to_numpy() != Claim.NONE)).null_count
+
+
+def _ask(ends: pa.Array, spool: Spool) -> None:
+    if spool.has_discarded("names"):
+        return
+    rows = spool.table("names")
+    names = as_integers(rows["name"]) if pa.types.is_integer(ends.type) else rows["name"].cast(pa.string())
+    rows, asked = rows.set_column(0, "name", names), np.arange(len(rows), dtype=np.int32)
+    if names.null_count:
+        rows, asked = rows.filter(names.is_valid()), asked[np.asarray(names.is_valid())]
+    order = scatter(spool.location / "questions", rows, count_before(ends, names.drop_null()), len(ends) + 1)
+    (spool.location / "asked").save_arrays(positions=asked[order])
+    spool.discard("names")
+
+
+def _answer(questions: Sequence[Location], numbered: tuple[int, Location]) -> tuple[int, int]:
+    """Rank one range's pages and its redirects, and return how many it has of each."""
+    number, folder = numbered
+    runs = gather_runs(questions, number)
+    rows = pa.concat_tables(runs, promote_options="default")
+    names, places = encode_sorted(rows["name"])
+    claims = np.zeros(len(names), np.int8)
+    np.maximum.at(claims, places, rows["claim"].to_numpy())
+    is_page, is_redirect = np.isin(claims, (Claim.LISTED, Claim.WRITTEN)), claims == Claim.REDIRECT
+    ranks = np.select([is_page, is_redirect], [np.cumsum(is_page) - 1, np.cumsum(is_redirect) - 1], MISSING)
+    answers = {
+        "rank": ranks.astype(np.int32)[places],
+        "is_redirect": is_redirect[places],
+        "superseded": _superseded(rows, places, len(names)),
+    }
+    scatter_runs(folder / "answers", pa.table(answers), list(map(len, runs)))
+    (folder / "names").save_arrays(pages=names.filter(is_page), redirects=as_strings(names.filter(is_redirect)))
+    return int(is_page.sum()), int(is_redirect.sum())
+
+
+def _superseded(rows: pa.Table, places: np.ndarray, n_names: int) -> np.ndarray:
+    """Which rows hold an older copy of their page. Of two equal revisions, the later counts."""
+    if "revision" not in rows.column_names:
+        return np.zeros(len(rows), np.bool_)
+    revisions = rows["revision"].fill_null(NO_REVISION).to_numpy()
+    superseded = revisions != NO_REVISION
+    copies = np.flatnonzero(superseded)
+    newest = np.full(n_names, -1)
+    by_age = copies[np.argsort(revisions[copies], kind="stable")]
+    newest[places[by_age]] = by_age
+    superseded[newest[newest >= 0]] = False
+    return superseded
+
+
+def _collect(answers: Sequence[Location], firsts: np.ndarray, numbered: tuple[int, Spool]) -> None:
+    """`firsts` has each range's first number for a page, and for a redirect."""
+    number, spool = numbered
+    runs = gather_runs(answers, number)
+    rows, lengths = pa.concat_tables(runs), list(map(len, runs))
+    positions, ranks = (spool.location / "asked").load_arrays()["positions"], rows["rank"].to_numpy()
+    first_page, first_redirect = (np.repeat(column, lengths) for column in firsts.astype(np.int32).T)
+    first = np.where(rows["is_redirect"].to_numpy(), first_redirect, first_page)
+    numbers = np.full(spool.n_names, MISSING, np.int32)
+    numbers[positions] = np.where(ranks == MISSING, MISSING, first + ranks)
+    (spool.location / "numbers").save_arrays(numbers=numbers, superseded=positions[rows["superseded"].to_numpy()])
