@@ -18,7 +18,7 @@ from benchmarks.harness import Row, benchmark, ddml
 from ddml_spark.sources.generated_wiki import write_wiki
 from ddml_spark.store.manifest import Stored
 from tests.cluster.results import differences
-from tests.cluster.servers import DRIVER_CONF, Cluster, standalone
+from tests.cluster.servers import DRIVER_CONF, ON_EXECUTORS, Cluster, standalone
 
 FAULTS = ("executor killed", "driver killed", "disk full")
 STAGES = ("corpus", "features", "model", "evaluation", "links", "suggestions", "ranks")
@@ -43,7 +43,8 @@ class Trials:
         shutil.rmtree(out, ignore_errors=True)
         shutil.copytree(self.folder / "earlier", out)
         arguments = ["run", str(self.folder / "undisturbed.xml"), "--out", str(out), "--overwrite"]
-        on_cluster = ["--master", self.cluster.url, *(f"--set={key}={value}" for key, value in DRIVER_CONF.items())]
+        on_cluster = ["--master", self.cluster.url, ON_EXECUTORS]
+        on_cluster += [f"--set={key}={value}" for key, value in DRIVER_CONF.items()]
         command = [sys.executable, "-m", "ddml_spark", *arguments, *(on_cluster if fault == "executor killed" else [])]
         driver = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
         next(line for line in driver.stderr if line == f"{stage.capitalize()}:\n")

@@ -27,7 +27,8 @@ def command(job: DemoJob, pages: Annotated[int, Option(min=100, help="The size o
     from ddml_spark.sources.generated_wiki import write_wiki
     from ddml_spark.stages.ingest import Inputs
 
-    settings = job.settings()
+    # Whoever gives the demo a master wants to see Spark at work, small though the wiki is.
+    settings = job.settings({"engine.driver_input_mb": 0})
 
     def generate(out: "Draft") -> None:
         with tempfile.TemporaryDirectory() as folder:

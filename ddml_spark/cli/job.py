@@ -47,12 +47,13 @@ class Job:
 
     def settings(self, options: Mapping[str, Any] | None = None, preset_name: str | None = None) -> "Settings":
         """From weakest to strongest: the preset, --config, --set, and the command's own options by dotted key."""
+        from ddml_spark.config.diffusion import SPARK_PLANS
         from ddml_spark.config.settings import load_settings, parse_assignment, preset
 
         shared = {"seed": self.seed, "engine.master": self.master, "engine.scratch": self.scratch}
         assigned = map(parse_assignment, self.assignments or ())
         settings = load_settings(preset(preset_name), self._config_file(), *assigned, shared, options or {})
-        if settings.engine.master is None and getattr(settings.diffusion, "plan", 0) in ("replicated", "partitioned"):
+        if settings.engine.master is None and settings.diffusion.plan in SPARK_PLANS:
             # These plans exist for Spark, so whoever asks for one wants to see it there.
             return settings.changed({"engine.master": "local[*]"})
         return settings

@@ -7,6 +7,7 @@ from pydantic import Field, PositiveInt, model_validator
 from ddml_spark.config.section import Section
 
 Plan = Literal["local", "replicated", "partitioned"]
+SPARK_PLANS = ("replicated", "partitioned")
 
 
 class DiffusionSettings(Section):

@@ -16,6 +16,12 @@ class EngineSettings(Section):
         None, description="Storage for working files, which every task can reach. By default, inside the output."
     )
     workers: int | None = Field(None, ge=1, description="Tasks that run at once. By default, one for each core.")
+    driver_input_mb: int = Field(
+        8,
+        ge=0,
+        description="A stage with less input than this runs on the driver, since Spark would take longer to hand out "
+        "its tasks than they take. With 0, none does.",
+    )
     task_memory_mb: int | None = Field(
         None,
         ge=1,

@@ -2,9 +2,9 @@
 
 import os
 import uuid
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Self, TypeVar
 
@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from ddml_spark.config.engine import SUBMITTED, EngineSettings
 from ddml_spark.engine.location import Location
-from ddml_spark.engine.progress import progress
+from ddml_spark.engine.progress import note, progress
 from ddml_spark.errors import DdmlError
 
 if TYPE_CHECKING:
@@ -79,11 +79,23 @@ class Engine:
             self._session = self._cleanup.enter_context(started)
         return self._session
 
-    @cached_property
+    @contextmanager
+    def on_driver(self) -> Iterator[None]:
+        """Keep the block's tasks off Spark. It starts even so, or a wrong master would show only on large input."""
+        note(f"The input is small, so its tasks run on the driver of Spark {self.spark.version}")
+        self.on_spark = False
+        try:
+            yield
+        finally:
+            self.on_spark = True
+
+    @property
     def on_cluster(self) -> bool:
         """Whether tasks may run on another machine."""
-        if not self.on_spark:
-            return False
+        return self.on_spark and self._has_cluster
+
+    @cached_property
+    def _has_cluster(self) -> bool:
         master = self.settings.master or SUBMITTED
         if master == SUBMITTED:
             from ddml_spark.engine.adapter import is_connect
@@ -91,18 +103,18 @@ class Engine:
             master = "sc://" if is_connect(self.spark) else str(self.spark.sparkContext.master)
         return master.partition("[")[0] != "local"
 
-    @cached_property
+    @property
     def workers(self) -> int:
         """How many tasks run at once."""
-        if self.settings.workers:
-            return self.settings.workers
-        if self.on_spark:
-            from ddml_spark.engine.adapter import parallelism
-
-            return parallelism(self.spark)
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return self.settings.workers or (self._spark_workers if self.on_spark else _cores())
 
     @cached_property
+    def _spark_workers(self) -> int:
+        from ddml_spark.engine.adapter import parallelism
+
+        return parallelism(self.spark)
+
+    @property
     def memory(self) -> int:
         """The bytes that one task may use."""
         if self.settings.task_memory_mb:
@@ -131,9 +143,13 @@ class Engine:
         """Run one task, which on a cluster keeps its memory off the driver."""
         return self.map(lambda _: task(), [None], label)[0]
 
+    def call_with_rounds(self, task: Callable[["Engine"], Result], label: str | None = None) -> Result:
+        """Run short rounds inside one task, where Spark would take longer to start them than they take."""
+        return self.call(partial(_with_own_engine, task, self.scratch()), label) if self.on_spark else task(self)
+
     @cached_property
     def _pool(self) -> ThreadPoolExecutor:
-        pool = ThreadPoolExecutor(self.workers, thread_name_prefix="ddml")
+        pool = ThreadPoolExecutor(self.settings.workers or _cores(), thread_name_prefix="ddml")
         self._cleanup.callback(pool.shutdown, wait=False, cancel_futures=True)
         return pool
 
@@ -148,6 +164,15 @@ class Engine:
                 break
             advance()
         return [future.result() for future in futures]
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _with_own_engine(task: Callable[[Engine], Result], scratch: Location) -> Result:
+    with Engine(scratch, EngineSettings.model_validate({"workers": 1})) as engine:
+        return task(engine)
 
 
 def _where_visible(locations: Sequence[Location], task: Callable[[Item], Result], item: Item) -> Result:

@@ -5,11 +5,12 @@ import json
 import time
 import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from importlib.metadata import version
 from typing import Any
 
 from ddml_spark.config import Settings
+from ddml_spark.config.diffusion import SPARK_PLANS
 from ddml_spark.engine.frames import TABLE_PREFIX
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
@@ -32,6 +33,8 @@ _SETTINGS_OF = {
     "communities": ("seed", "communities"),
 }
 _NEVER_RECORDED = {"engine", "spark"}
+# Queries can be many on a small graph, so their plan decides where they run. GraphFrames needs the JVM.
+_ALWAYS_ON_SPARK = ("ranks", "communities")
 
 
 def engine_for(out: Location, settings: Settings) -> Engine:
@@ -78,10 +81,17 @@ class Recipe:
             engine.shared = [out / WORK, *(file for file in self.files if self.kind == "corpus" or file.is_folder())]
             started = time.monotonic()
             try:
-                yield draft
+                with engine.on_driver() if engine.on_spark and self._is_small(out) else nullcontext():
+                    yield draft
             finally:
                 engine.clear_scratch()
             draft.record(**self.facts, seconds=round(time.monotonic() - started, 2))
+
+    def _is_small(self, out: Location) -> bool:
+        if self.kind in _ALWAYS_ON_SPARK or self.settings.diffusion.plan in SPARK_PLANS or self.tables:
+            return False
+        n_bytes = sum(size for file in self.files for _, size, _ in _state(file, out))
+        return n_bytes < self.settings.engine.driver_input_mb << 20
 
 
 def _state(source: Location, out: Location) -> list[tuple[str, int, int]]:

@@ -51,6 +51,21 @@ def test_functions_give_what_the_commands_write(spark, ddml, rings, tmp_path):
     assert len(api.features(rings, model).first().vector) == model.basis.rank
 
 
+def test_small_input_stays_on_the_driver_and_gives_the_same_result(spark):
+    def features(group, **settings):
+        spark.sparkContext.setJobGroup(group, group)
+        frame = api.features(api.ingest(docs=docs, settings=settings), settings=settings)
+        jobs = len(spark.sparkContext.statusTracker().getJobIdsForGroup(group))
+        return jobs, frame.collect()
+
+    docs = spark.createDataFrame([(n, f"word{n % 5} word{n % 7}") for n in range(50)], "name long, text string")
+    few, on_driver = features("driver", ingest={"block_bytes": 500})
+    many, on_executors = features("executors", ingest={"block_bytes": 500}, engine={"driver_input_mb": 0})
+    spark.sparkContext.setLocalProperty("spark.jobGroup.id", None)
+    assert few <= 2 < many  # writing the DataFrame, and reading the result's schema
+    assert on_driver == on_executors
+
+
 def test_suggestions_and_evaluation(spark, rings):
     best = api.suggest(rings, pages=spark.createDataFrame([("Page0",)], ["name"]), top=1).where("src = 'Page0'").first()
     assert best.dst == "Page1"

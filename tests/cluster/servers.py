@@ -19,6 +19,7 @@ ACCESS_KEY, SECRET_KEY = "test-access-key", "test-secret-key-4f1d"
 LOOPBACK = {"SPARK_LOCAL_IP": "127.0.0.1", "SPARK_HOME": str(SPARK_HOME), "PYSPARK_PYTHON": sys.executable}
 # Short-lived JVMs start sooner without the optimising compiler.
 QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+ON_EXECUTORS = "--set=engine.driver_input_mb=0"  # or inputs this small would stay on the driver
 DRIVER_CONF = {
     "spark.driver.host": "127.0.0.1",
     "spark.ui.enabled": "false",

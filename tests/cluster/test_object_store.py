@@ -11,7 +11,7 @@ import pytest
 from ddml_spark.engine.location import Location
 from ddml_spark.store.manifest import Stored
 from tests.cluster.results import differences
-from tests.cluster.servers import SECRET_KEY, SPARK_HOME
+from tests.cluster.servers import ON_EXECUTORS, SECRET_KEY, SPARK_HOME
 from tests.core.test_publishing import NEW, OLD, Crash, contents, crash_at, publish
 
 JOBS = Path(__file__).parents[2] / "jobs"
@@ -31,7 +31,7 @@ def test_the_main_job_on_workers_that_have_only_python(cluster, s3, ddml, dump, 
     }
     arguments = ["s3a://ddml/wiki.xml", "--out", "s3a://ddml/run", "--set", f"spark.some.password={SECRET_KEY}"]
     archive = ["--archives", f"{tmp_path}/ddml.tar.gz#ddml"]
-    done = cluster.submit(JOBS / "run.py", *arguments, conf=conf, options=archive, env=s3)
+    done = cluster.submit(JOBS / "run.py", *arguments, ON_EXECUTORS, conf=conf, options=archive, env=s3)
     assert done.returncode == 0, done.stdout[-3000:]
     assert differences("s3a://ddml/run", local_run) == []
     files = Location("s3a://ddml/run").files()
@@ -91,7 +91,7 @@ def test_a_nightly_job_from_catalog_tables_to_sql(cluster, s3, tmp_path):
     assert sum(labels.manifest["dropped"].values()) == 1
     Location("s3a://ddml/seeds.tsv").write_bytes(b"name\tlabel\n0\tlow\n99\thigh\n")
     arguments = ["s3a://ddml/graph", "--labels", "s3a://ddml/seeds.tsv", "--out", "s3a://ddml/again"]
-    done = cluster.submit(JOBS / "classify.py", *arguments, conf=on_executors(s3), env=s3)
+    done = cluster.submit(JOBS / "classify.py", *arguments, ON_EXECUTORS, conf=on_executors(s3), env=s3)
     assert done.returncode == 0, done.stdout[-3000:]
     assert differences("s3a://ddml/again", labels.location) == []
     assert labels.table("labels").schema.field("name").type == pa.int64()

@@ -9,6 +9,7 @@ from benchmarks.harness import ddml
 from ddml_spark.engine.graphframes import maven_coordinate
 from ddml_spark.store.corpus import Corpus
 from tests.cluster.results import differences
+from tests.cluster.servers import ON_EXECUTORS
 
 JOBS = Path(__file__).parents[2] / "jobs"
 # Each job's arguments, where {run} is the folder of the main job. run.py and classify.py are proved on S3.
@@ -33,7 +34,7 @@ def test_a_job_gives_the_local_result(job, cluster, dump, local_run, tmp_path):
     page = Corpus.open(str(local_run)).names()[0].as_py()
     arguments = [each.format(dump=dump, run=local_run, page=page) for each in ARGUMENTS[job]]
     options = ["--packages", maven_coordinate(pyspark.__version__)] if job == "communities" else []
-    done = cluster.submit(JOBS / f"{job}.py", *arguments, "--out", tmp_path / "cluster", options=options)
+    done = cluster.submit(JOBS / f"{job}.py", *arguments, ON_EXECUTORS, "--out", tmp_path / "cluster", options=options)
     assert done.returncode == 0, done.stdout[-3000:]
     ddml(job, *arguments, "--out", tmp_path / "local")
     assert differences(tmp_path / "cluster", tmp_path / "local") == []
@@ -41,7 +42,7 @@ def test_a_job_gives_the_local_result(job, cluster, dump, local_run, tmp_path):
 
 def test_a_folder_that_only_the_driver_sees_is_refused(cluster, dump, tmp_path):
     # Each process has a working folder of its own, so this path means another place on each executor.
-    done = cluster.submit(JOBS / "ingest.py", dump, "--out", "/proc/self/cwd/corpus", cwd=tmp_path)
+    done = cluster.submit(JOBS / "ingest.py", dump, ON_EXECUTORS, "--out", "/proc/self/cwd/corpus", cwd=tmp_path)
     assert done.returncode == 1
     assert "An executor cannot see" in done.stdout
     assert not (tmp_path / "corpus").exists()

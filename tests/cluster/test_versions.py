@@ -7,11 +7,11 @@ import sys
 import psutil
 
 from tests.cluster.results import differences
-from tests.cluster.servers import connect_server, wait_until
+from tests.cluster.servers import ON_EXECUTORS, connect_server, wait_until
 
 
 def command(*arguments):
-    return [sys.executable, "-m", "ddml_spark", *map(str, arguments)]
+    return [sys.executable, "-m", "ddml_spark", *map(str, arguments), ON_EXECUTORS]
 
 
 def test_spark_3_from_an_environment_that_is_not_active(spark3, dump, local_run, tmp_path):

@@ -1,7 +1,6 @@
 """Spreading known labels to every page."""
 
 from collections import Counter
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -9,8 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from ddml_spark.config import Settings
-from ddml_spark.config.engine import EngineSettings
-from ddml_spark.engine.location import Location
+from ddml_spark.config.diffusion import SPARK_PLANS
 from ddml_spark.engine.progress import note
 from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import MissingInput
@@ -34,18 +32,12 @@ def classify(engine: Engine, corpus: Corpus, labels: str | pa.Table, settings: S
     classes, seeds = seeds_of(corpus, with_ids(corpus, table, where, settings, out), where)
     spread = partial(_spread, corpus, classes, seeds, with_words, settings, out)
     small = sum(corpus.manifest["files"].values()) < _ONE_TASK_BYTES
-    if engine.on_spark and small and settings.diffusion.plan in ("auto", "local"):
-        # Its many short rounds would cost more than the work in them.
-        out.record(**engine.call(partial(_in_one_task, spread, engine.scratch()), "Spreading labels: local plan"))
+    if engine.on_spark and small and settings.diffusion.plan not in SPARK_PLANS:
+        out.record(**engine.call_with_rounds(spread, "Spreading labels: local plan"))
     else:
         spread(engine)
     if out.facts["words"] == "last resort":
         note("The words did not clearly tell the classes apart, so they decided only where no seed reaches")
-
-
-def _in_one_task(spread: Callable[[Engine], dict[str, Any]], scratch: Location) -> dict[str, Any]:
-    with Engine(scratch, EngineSettings.model_validate({"workers": 1})) as alone:
-        return spread(alone)
 
 
 def _spread(

@@ -27,10 +27,8 @@ def fit_basis(engine: Engine, corpus: Corpus, settings: Settings, out: Draft) ->
     checkpoint = out.checkpoint("nmf")
     state = checkpoint.load()
     if state is None:
-        if engine.on_spark and corpus.n_blocks <= BLOCKS_A_TASK:
-            state = engine.call(partial(_fit_sample_alone, engine.scratch(), corpus, settings), "Fitting topics")
-        else:
-            state = _fit_sample(engine, corpus, settings)
+        fit = partial(_fit_sample, corpus, settings)
+        state = engine.call_with_rounds(fit, "Fitting topics") if corpus.n_blocks <= BLOCKS_A_TASK else fit(engine)
         checkpoint.save(**state)
     basis, errors = Basis(state["vocabulary"], state["topics"]), state["errors"].tolist()
     done = bool(state["done"])
@@ -48,13 +46,7 @@ def fit_basis(engine: Engine, corpus: Corpus, settings: Settings, out: Draft) ->
     return basis
 
 
-def _fit_sample_alone(scratch: Location, corpus: Corpus, settings: Settings) -> dict:
-    """Three short rounds as one task, since Spark would take longer to start them than they take to run."""
-    with Engine(scratch, settings.engine.model_copy(update={"master": None, "workers": 1})) as inner:
-        return _fit_sample(inner, corpus, settings)
-
-
-def _fit_sample(engine: Engine, corpus: Corpus, settings: Settings) -> dict:
+def _fit_sample(corpus: Corpus, settings: Settings, engine: Engine) -> dict:
     vocabulary = choose_vocabulary(engine, corpus, settings, for_topics=True)
     if not vocabulary.n_pages:
         raise MissingInput("No page of the corpus has any words. Check the text that was ingested.")
