@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from benchmarks.harness import Row, benchmark, ddml, timed
 from ddml_spark.kernels.csr import offsets_of
 from ddml_spark.kernels.signals.mentions import find_mentions
-from ddml_spark.kernels.signals.titles import build_title_index
+from ddml_spark.kernels.signals.titles import TitleIndex, index_bits, index_names, title_names
 from ddml_spark.sources.generated_wiki import write_wiki
 from ddml_spark.store.corpus import Corpus
 
@@ -25,6 +25,10 @@ def _phrases(words: pa.Array, lengths: np.ndarray, generator: np.random.Generato
     return pc.binary_join(pa.ListArray.from_arrays(offsets_of(lengths), words.take(ranks)), " ")
 
 
+def _index(titles: pa.Array) -> TitleIndex:
+    return index_names(title_names(titles, 0), index_bits(len(titles)))
+
+
 @benchmark
 def mentions(folder: Path, scale: float) -> Iterator[Row]:
     """Titles of one to four made-up words, and texts of the same words, both by Zipf's law. One core."""
@@ -33,12 +37,11 @@ def mentions(folder: Path, scale: float) -> Iterator[Row]:
     letters[np.arange(10) >= generator.integers(3, 11, (_WORDS, 1))] = 0
     words = pa.array(letters.view("S10").ravel()).cast(pa.string())
     texts = _phrases(words, np.full(max(int(10_000 * scale), 1), _WORDS_A_TEXT), generator)
-    no_redirects = np.empty(0, np.int32), pa.array([], pa.string())
-    find_mentions(texts[:1], build_title_index(words[:1], *no_redirects), 0, 1)  # loads the kernels
+    find_mentions(texts[:1], _index(words[:1]), 0, 1)  # loads the kernels
     for n_titles in (int(70_000 * scale), int(7_000_000 * scale)):
         lengths = generator.choice([1, 2, 3, 4], 2 * n_titles, p=[0.15, 0.45, 0.25, 0.15])
         titles = _phrases(words, lengths, generator).unique()[:n_titles]
-        seconds, index = timed(partial(build_title_index, titles, *no_redirects))
+        seconds, index = timed(partial(_index, titles))
         size = sum(array.nbytes for array in index[:3])
         yield Row(f"Index {len(titles):,} titles", seconds, note=f"{size / 1e6:,.0f} MB")
         seconds, found = timed(partial(find_mentions, texts, index, 0, n_titles))

@@ -1,7 +1,11 @@
-"""Joining arrays on disk, so that a task can make one whole array from many pieces while it holds only one."""
+"""Joining arrays on disk, so that a task can make one whole array from many pieces while it holds only one.
+
+There must be at least one piece. The result is read-only, and mapped from a temporary file that goes when it does.
+"""
 
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 
 import numpy as np
 import pyarrow as pa
@@ -11,35 +15,43 @@ from ddml_spark.kernels.strings import string_buffers, strings_from
 
 
 def join(pieces: Iterable[np.ndarray]) -> np.ndarray:
-    """`np.concatenate` of one or more pieces, read-only, and mapped from a file that goes when the array does."""
-    with tempfile.NamedTemporaryFile(prefix="ddml-") as file:
-        n_rows = 0
-        for piece in pieces:
-            file.write(np.ascontiguousarray(piece).data)
-            n_rows += len(piece)
-        file.flush()
-        whole = np.frombuffer(pa.memory_map(file.name).read_buffer(), piece.dtype).reshape(n_rows, *piece.shape[1:])
-    whole.flags.writeable = False
-    return whole
+    return join_each([piece] for piece in pieces)[0]
 
 
-def join_rows(blocks: Sequence[Csr]) -> Csr:
+def join_each(pieces: Iterable[Sequence[np.ndarray]]) -> list[np.ndarray]:
+    """The first arrays of all the pieces joined, then their second arrays, and so on."""
+    with ExitStack() as opened:
+        files: list = []
+        for arrays in pieces:
+            files = files or [opened.enter_context(tempfile.NamedTemporaryFile(prefix="ddml-")) for _ in arrays]
+            for file, array in zip(files, arrays, strict=True):
+                file.write(np.ascontiguousarray(array))
+                file.flush()
+        return [_mapped(file.name, last) for file, last in zip(files, arrays, strict=True)]
+
+
+def join_rows(blocks: Iterable[Csr]) -> Csr:
     """The blocks' rows, one block after another."""
-    if len(blocks) == 1:
-        return blocks[0]
-    indptr = _join_offsets([block.indptr for block in blocks])
-    return Csr(indptr, join(block.indices for block in blocks), join(block.weights for block in blocks))
+    return Csr(*join_each(with_running_offsets(blocks)))
 
 
 def join_names(pieces: Sequence[pa.Array]) -> pa.Array:
     """Strings or integers."""
     if pa.types.is_integer(pieces[0].type):
         return pa.array(join(piece.to_numpy() for piece in pieces))
-    strings = list(map(string_buffers, pieces))
-    content = join(data[offsets[0] : offsets[-1]] for offsets, data in strings)
-    return strings_from(_join_offsets([offsets for offsets, _ in strings]), content)
+    strings = ((offsets, data[offsets[0] : offsets[-1]]) for offsets, data in map(string_buffers, pieces))
+    return strings_from(*join_each(with_running_offsets(strings)))
 
 
-def _join_offsets(runs: Sequence[np.ndarray]) -> np.ndarray:
-    starts = np.cumsum([0, *(run[-1] - run[0] for run in runs)])
-    return join(run[min(at, 1) :] + (starts[at] - run[0]) for at, run in enumerate(runs))
+def with_running_offsets(pieces: Iterable[Sequence[np.ndarray]]) -> Iterator[Sequence[np.ndarray]]:
+    """Each piece's first array is of offsets. They are made to go on from those of the piece before."""
+    reached = 0
+    for number, (offsets, *rest) in enumerate(pieces):
+        yield offsets[min(number, 1) :] - offsets[0] + reached, *rest
+        reached += int(offsets[-1] - offsets[0])
+
+
+def _mapped(path: str, like: np.ndarray) -> np.ndarray:
+    whole = np.frombuffer(pa.memory_map(path).read_buffer(), like.dtype).reshape(-1, *like.shape[1:])
+    whole.flags.writeable = False
+    return whole

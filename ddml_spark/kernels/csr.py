@@ -67,10 +67,20 @@ def stack(blocks: Sequence[Csr]) -> Csr:
     )
 
 
-def from_pairs(rows: np.ndarray, columns: np.ndarray, weights: np.ndarray | None, n_rows: int) -> Csr:
-    """Sorted rows from entries in any order. Repeated entries count once, or add up where they have weights."""
+def pair_keys(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """One int64 for each pair of ids, which sorts as the pair does. `pairs_of` undoes it."""
     keys = rows.astype(np.int64) << 32
     keys |= columns
+    return keys
+
+
+def pairs_of(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return (keys >> 32).astype(np.int32), keys.astype(np.int32)
+
+
+def from_pairs(rows: np.ndarray, columns: np.ndarray, weights: np.ndarray | None, n_rows: int) -> Csr:
+    """Sorted rows from entries in any order. Repeated entries count once, or add up where they have weights."""
+    keys = pair_keys(rows, columns)
     if weights is None:
         keys.sort()
     else:

@@ -7,6 +7,7 @@ pickle nor LightGBM.
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from ddml_spark.kernels.compiled import compiled
 
@@ -98,7 +99,6 @@ def fit_ranker(
 def _intercept(labels: np.ndarray, weights: np.ndarray, offsets: np.ndarray) -> float:
     """The likeliest shift of the offsets, held finite by one made-up row of each class with no offset."""
     from scipy.optimize import brentq
-    from scipy.special import expit
 
     return float(brentq(lambda shift: weights @ (labels - expit(offsets + shift)) + 1 - 2 * expit(shift), -50, 50))
 

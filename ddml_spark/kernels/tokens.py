@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ddml_spark.kernels.compiled import inlined
+from ddml_spark.kernels.scanning import continuation_bytes
 
 SEPARATOR, LETTER, UNSPACED, MARK = range(4)
 
@@ -54,7 +55,7 @@ def read_character(data: np.ndarray, position: int, table: np.ndarray) -> tuple[
     lead = data[np.uint64(position)]
     if lead < 0x80:
         return np.int64(table[lead]), position + 1  # type: ignore[return-value]
-    length = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
+    length = 1 + continuation_bytes(lead)
     point = lead & 0x7F >> length
     for following in range(position + 1, min(position + length, len(data))):
         point = point << 6 | data[following] & 0x3F

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ddml_spark.engine.joining import join_names, join_rows
+from ddml_spark.engine.joining import join_rows
 from ddml_spark.engine.location import Location
 from ddml_spark.errors import DdmlError, did_you_mean
 from ddml_spark.kernels.csr import Csr
@@ -29,8 +29,8 @@ class Categories(NamedTuple):
     names: pa.Array
     members: Csr
 
-    def save(self, location: Location) -> None:
-        location.save_arrays(names=self.names, **self.members._asdict())
+    def arrays(self) -> dict[str, Any]:
+        return {"names": self.names, **self.members._asdict()}
 
     @classmethod
     def load(cls, location: Location) -> "Categories":
@@ -56,6 +56,10 @@ class Corpus(Stored):
     @property
     def n_links(self) -> int:
         return int(self.manifest["counts"]["links"])
+
+    @property
+    def n_aliases(self) -> int:
+        return int(self.manifest["counts"]["aliases"])
 
     @property
     def bounds(self) -> np.ndarray:
@@ -93,15 +97,16 @@ class Corpus(Stored):
         """The user's key of each page: strings, or integers."""
         return self._arrays("names")["names"]
 
-    def titles(self) -> pa.LargeStringArray:
-        """What a text would call each page."""
-        if "titles" not in self.manifest["holds"]:
-            return as_strings(self.names())
-        return join_names([self._arrays("titles", block)["titles"] for block in range(self.n_blocks)])
+    def titles(self, block: int) -> pa.LargeStringArray:
+        """What a text would call each of the block's pages."""
+        if "titles" in self.manifest["holds"]:
+            return self._arrays("titles", block)["titles"]
+        return as_strings(self.names()[self.ids(block).start : self.ids(block).stop])
 
-    def aliases(self) -> pa.Table:
-        """Further names of pages, such as redirects, as (id, alias) in the order of the aliases."""
-        return self.table("aliases")
+    def alias_parts(self) -> list[Location]:
+        """Parquet files of (id, alias): further names of pages, such as redirects, in sorted order."""
+        files = self.manifest["files"] if self.n_aliases else ()
+        return [self.location / name for name in files if name.startswith("aliases/")]
 
     def categories(self) -> Categories:
         return Categories.load(arrays_of(self.location, "categories"))
@@ -112,8 +117,10 @@ class Corpus(Stored):
 
         (distinct, positions), own = encode(_as_array(names)), self.names()
         ids = find(own, as_integers(distinct) if pa.types.is_integer(own.type) else as_strings(distinct))
-        if self.manifest["counts"]["aliases"] and len(unknown := np.flatnonzero(ids < 0)):
-            aliases = self.aliases()
+        for part in self.alias_parts():
+            if not len(unknown := np.flatnonzero(ids < 0)):
+                break
+            aliases = part.read_table()
             rows = find(as_strings(aliases["alias"]), as_strings(distinct.take(unknown)))
             ids[unknown[rows >= 0]] = aliases["id"].to_numpy()[rows[rows >= 0]]
         return ids[positions]
@@ -125,7 +132,8 @@ class Corpus(Stored):
         if len(unknown):
             name = as_strings(_as_array(names))[unknown[0]].as_py() or ""
             more = f" {len(unknown) - 1:,} more names there are unknown too." if len(unknown) > 1 else ""
-            hint = nearest(name, pa.concat_arrays([as_strings(self.names()), as_strings(self.aliases()["alias"])]))
+            known = [self.names(), self.table("aliases")["alias"]]
+            hint = nearest(name, pa.concat_arrays(list(map(as_strings, known))))
             raise DdmlError(f"{where}: the corpus has no page {name!r}.{hint}{more}")
         return ids
 
@@ -180,7 +188,7 @@ _stacking = threading.Lock()
 @lru_cache(maxsize=2)
 def _stacked(corpus: Corpus, name: str) -> Csr:
     """One copy for all the tasks in a process."""
-    return join_rows([Csr(**corpus._arrays(name, block)) for block in range(corpus.n_blocks)])
+    return join_rows(Csr(**corpus._arrays(name, block)) for block in range(corpus.n_blocks))
 
 
 def nearest(name: str, names: pa.Array) -> str:

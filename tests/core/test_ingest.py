@@ -164,7 +164,7 @@ def test_rows_of_one_document_are_joined_and_titles_default_to_names(engine):
     parts = [Part(pages=rows("name text", ("a", "one"), ("a", "two"))), Part(pages=rows("name title", ("x/b", "b")))]
     corpus = built(engine, parts)
     assert texts_of(corpus) == {"a": "one\ntwo", "x/b": ""}
-    assert corpus.titles().to_pylist() == ["a", "b"]
+    assert corpus.titles(0).to_pylist() == ["a", "b"]
 
 
 @pytest.mark.parametrize(("depth", "pages"), [(0, "a"), (1, "ab"), (2, "abc"), (50, "abc")])
@@ -231,4 +231,4 @@ def test_a_derived_corpus_lacks_what_was_held_out(make_corpus, engine):
     assert links_of(derived) == {("a", "b"): 1, ("b", "d"): 1}
     assert texts_of(derived) == {name: docs[name] for name in "abd"}
     assert members_of(derived) == {("a", "x")}
-    assert derived.aliases().to_pylist() == [{"id": 1, "alias": "bee"}]
+    assert derived.table("aliases").to_pylist() == [{"id": 1, "alias": "bee"}]

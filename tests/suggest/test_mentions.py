@@ -8,14 +8,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ddml_spark.kernels.signals.mentions import DETAILS, find_mentions
-from ddml_spark.kernels.signals.titles import build_title_index
+from ddml_spark.kernels.signals.titles import index_bits, index_names, redirect_names, title_names
+
+
+def index_of(titles, redirects=()):
+    pages = np.array([titles.index(target) for _, target in redirects], np.int32)
+    aliases = pa.array([alias for alias, _ in redirects], pa.string())
+    names = np.concatenate([title_names(pa.array(titles, pa.string()), 0), redirect_names(aliases, pages)])
+    return index_names(names, index_bits(len(titles) + len(redirects)))
 
 
 def mentions(titles, texts, redirects=()):
     """For each text, {title: details and phrase}. The texts belong to pages that follow the titled ones."""
-    pages = np.array([titles.index(target) for _, target in redirects], np.int32)
-    aliases = pa.array([alias for alias, _ in redirects], pa.string())
-    index = build_title_index(pa.array(titles, pa.string()), pages, aliases)
+    index = index_of(titles, redirects)
     found = find_mentions(pa.array(texts, pa.string()), index, len(titles), len(titles) + len(texts))
     entries = [
         (titles[page], dict(zip(DETAILS, details.tolist(), strict=True), phrase=phrase))
@@ -99,7 +104,7 @@ def test_titles_that_share_only_their_stems_are_told_apart():
 
 
 def test_a_page_does_not_mention_itself():
-    index = build_title_index(pa.array(["Cat", "Dog"]), np.empty(0, np.int32), pa.array([], pa.string()))
+    index = index_of(["Cat", "Dog"])
     found = find_mentions(pa.array(["cat, cat and dog", None]), index, 0, 2)
     assert (found.indptr.tolist(), found.pages.tolist()) == ([0, 1, 1], [1])
     assert found.own_forms.sum(axis=1).tolist() == [2, 0]

@@ -134,3 +134,5 @@ def test_hiding_takes_scattered_links_and_whole_pages(symmetric):
     assert 1 - kept.sum() / links.sum() == pytest.approx(hiding.expected_share, abs=0.04)
     assert 30 < np.count_nonzero(~kept.any(axis=0) & ~kept.any(axis=1)) < 120
     assert np.array_equal(kept, kept.T) == symmetric
+    later = hiding.applied(rows_of(links.T[700:]), 700, symmetric=symmetric, incoming=True)
+    assert np.array_equal(later.to_scipy(1500).toarray() > 0, kept.T[700:])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ddml_spark.config import load_settings
-from ddml_spark.stages.signals import SIGNAL_NAMES, prepare_signals
+from ddml_spark.stages.signals import SIGNAL_NAMES, indexing, prepare_signals
 
 DOCS = {
     "Bee": "An insect that visits each flower for nectar and pollen, and makes honey.",
@@ -28,6 +28,16 @@ def test_signals_depend_on_neither_links_nor_blocks_nor_order(engine, make_corpu
     assert expected.shape == (30, len(SIGNAL_NAMES))
     assert np.isfinite(expected).all()
     assert np.array_equal(other.matrix(*(ids[order] for ids in ALL_PAIRS)), expected[order])
+
+
+def test_titles_indexed_in_parts_give_the_whole_index(engine, make_corpus, monkeypatch):
+    titles = [f"Word{number % 7}s of word{number} (kind {number % 3})" for number in range(60)]
+    redirects = [(title.upper().partition(" (")[0], title) for title in titles[::2]]
+    whole = indexing.index_titles(engine, make_corpus(pages=titles, redirects=redirects)).arrays
+    monkeypatch.setattr(indexing, "_BITS_A_PART", 6)
+    in_parts = indexing.index_titles(engine, make_corpus(pages=titles, redirects=redirects, block_bytes=500)).arrays
+    assert len(whole["names"])
+    np.testing.assert_equal(in_parts, whole)
 
 
 def test_reasons_quote_the_mention_or_name_shared_words(engine, make_corpus):

@@ -9,6 +9,7 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from ddml_spark.kernels.ddml.encoding import Nodes
 from ddml_spark.kernels.ddml.graphs import Graphs, Pairs, owners
@@ -56,7 +57,7 @@ class Decision(NamedTuple):
 
     def probabilities(self, gains: np.ndarray) -> np.ndarray:
         slope, intercept, ceiling = self.odds
-        chances = _logistic(slope * gains + intercept)
+        chances = expit(slope * gains + intercept)
         return np.minimum(chances, ceiling + (chances - ceiling) / 100)  # nearly flat, but still in order
 
     def arrays(self) -> dict[str, np.ndarray]:
@@ -151,7 +152,7 @@ def fit_odds(gains: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
     odds = np.array([0, np.log(targets.mean() / (1 - targets.mean()))])
     for _ in range(50):
-        chances = _logistic(odds @ design)
+        chances = expit(odds @ design)
         curvature = (design * (chances * (1 - chances))) @ design.T + 1e-9 * np.eye(2)
         step, before = np.linalg.solve(curvature, design @ (chances - targets)), loss(odds)
         while loss(odds - step) > before and np.abs(step).max() > 1e-4:
@@ -166,7 +167,3 @@ def _ceiling(gains: np.ndarray, labels: np.ndarray) -> float:
     """How often the very best pairs are links. A logistic curve would promise more than that where links are noisy."""
     precisions = (np.cumsum(labels[np.argsort(-gains)]) + 1) / (np.arange(len(labels)) + 3)
     return float(precisions[labels.sum() // _BEST_SHARE :].max())
-
-
-def _logistic(log_odds: np.ndarray) -> np.ndarray:
-    return (1 + np.tanh(log_odds / 2)) / 2

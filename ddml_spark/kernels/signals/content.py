@@ -24,15 +24,15 @@ _FEWEST_PAGES = 500
 _SURE_ENOUGH = SUREST - 6  # several words of a title
 
 
-def page_traits(lengths: np.ndarray, form_counts: np.ndarray) -> np.ndarray:
-    """float32 (pages, len(PAGE_TRAITS)), from each page's number of words and the texts that mention it by form."""
+def page_traits(lengths: np.ndarray, form_counts: np.ndarray, n_pages: int) -> np.ndarray:
+    """float32 PAGE_TRAITS for some of `n_pages`, from their numbers of words, and of mentions by form."""
     named = form_counts[:, PLAIN] + form_counts[:, PROPER]
     traits = (
         np.log1p(lengths),
-        _share(named, len(lengths)),
+        _share(named, n_pages),
         (form_counts[:, PROPER] + 0.5) / (named + 1),
         form_counts[:, INSIDE] / (named + form_counts[:, INSIDE] + 1),
-        _share(form_counts.sum(axis=1), len(lengths)),
+        _share(form_counts.sum(axis=1), n_pages),
     )
     return np.stack(traits, axis=1, dtype=np.float32)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ddml_spark.kernels.csr import Csr, offsets_of
 from ddml_spark.kernels.signals.context import FORMS, PLAIN, PROPER, SUREST
-from ddml_spark.kernels.signals.mentions import SURENESS, TOKENS_A_PLACE, count_forms, form_cells, places
+from ddml_spark.kernels.signals.mentions import SURENESS, TOKENS_A_PLACE, counted_cells, form_cells, places
 from ddml_spark.kernels.signals.rows import find_entries
 from ddml_spark.kernels.signals.walks import Graph
 
@@ -26,7 +26,8 @@ SOURCE_SIGNALS = (
     *(f"{name}_within_{reach}" for reach in _REACHES for name in ("diligence", "links")),
 )
 DEGREE_SIGNALS = ("src_out_links", "src_in_links", "dst_out_links", "dst_in_links")
-SEEN, LINKED = range(2)
+SEEN, LINKED = range(2)  # the tallies count the mentions of each page in each form, as (2, pages, FORMS)
+NO_TALLIES = np.zeros((2, 0, FORMS), np.int32)
 
 # What a mention's link rate is taken to be until its form has been seen a few times, by sureness.
 _USUAL_RATE = np.interp(np.arange(256), [0, SUREST - 7, SUREST - 4, SUREST], [0, 0.01, 0.05, 0.4]).astype(np.float32)
@@ -40,18 +41,15 @@ class RatedMentions(NamedTuple):
     linked: np.ndarray
 
 
-def new_tallies(n_pages: int) -> np.ndarray:
-    """Mentions of each page in each form: those SEEN, and those LINKED."""
-    return np.zeros((2, n_pages, FORMS), np.int32)
+def tallied_cells(mentions: Csr, details: np.ndarray, first_page: int, graph: Graph) -> list[np.ndarray]:
+    """Where the mentions by pages `first_page` onwards count in the tallies, as SEEN and as LINKED.
 
-
-def tally(mentions: Csr, details: np.ndarray, first_page: int, graph: Graph, tallies: np.ndarray) -> None:
-    """Add the mentions by pages `first_page` onwards. Those by or of a page that is too new for links say nothing."""
+    Those by or of a page that is too new for links say nothing.
+    """
     src, dst = mentions.entry_rows() + np.int32(first_page), mentions.indices
     seen = np.flatnonzero((graph.out_degrees(src) > 0) & graph.has_links(dst))
     linked = np.flatnonzero(find_entries(graph.out, src, dst) >= 0)
-    for table, chosen in ((SEEN, seen), (LINKED, linked)):
-        count_forms(dst[chosen], details.take(chosen, axis=0), tallies[table])
+    return [counted_cells(dst[chosen], details.take(chosen, axis=0)) for chosen in (seen, linked)]
 
 
 def link_rates(dst: np.ndarray, details: np.ndarray, tallies: np.ndarray) -> np.ndarray:

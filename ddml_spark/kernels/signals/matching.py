@@ -55,11 +55,10 @@ def _match(tokens: Tokens, index: TitleIndex, matches: np.ndarray) -> int:
                 if not hashes[last, cut]:
                     break
                 key, taken_by_closer = name_key(stems, hashes[last, cut]), taken
-                byte, bit = sieve_bit(key, len(sieve))
+                byte, bit = sieve_bit(key, bits)
                 if not sieve[byte] & bit:
                     continue
-                bucket = key >> np.uint64(64 - bits)
-                for at in range(directory[bucket], directory[bucket + np.uint64(1)]):
+                for at in range(directory[byte], directory[byte + 1]):
                     name = names[at]
                     if name.key != key or found == count + _MOST_A_TOKEN:
                         continue
@@ -76,7 +75,7 @@ def _match(tokens: Tokens, index: TitleIndex, matches: np.ndarray) -> int:
                     if name.kind <= SHORT and match.inflection <= 1:
                         taken, longest = True, last
             stems, spelling = mix(stems, hashes[last, STEM]), mix(spelling, hashes[last, 0])
-            byte, bit = sieve_bit(stems, len(sieve))
+            byte, bit = sieve_bit(stems, bits)
             if not sieve[byte] & bit:
                 break
         for at in range(count, found):

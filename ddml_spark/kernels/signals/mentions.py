@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from ddml_spark.kernels.compiled import compiled
-from ddml_spark.kernels.csr import Csr, offsets_of
+from ddml_spark.kernels.csr import Csr, offsets_of, pair_keys
 from ddml_spark.kernels.signals.context import FORMS, LEFT, PROPER_CAPITAL, RIGHT, read_context
 from ddml_spark.kernels.signals.matching import match_names
 from ddml_spark.kernels.signals.rows import NO_WEIGHTS, frozen, spans
@@ -79,10 +79,10 @@ def form_cells(pages: np.ndarray, details: np.ndarray) -> tuple[np.ndarray, np.n
     return first_cell + details[:, FORM], first_cell + details[:, FIRST_FORM]
 
 
-def count_forms(pages: np.ndarray, details: np.ndarray, counts: np.ndarray) -> None:
-    """Add each mention to the int32 table (pages, FORMS), under its surest form and under its first."""
+def counted_cells(pages: np.ndarray, details: np.ndarray) -> np.ndarray:
+    """The cells in which some mentions count: each under its surest form, and under its first if that is another."""
     surest, first = form_cells(pages, details)
-    np.add.at(counts.reshape(-1), np.concatenate([surest, first[first != surest]]), np.int32(1))
+    return np.concatenate([surest, first[first != surest]])
 
 
 def _summarise(tokens: Tokens, matches: np.ndarray, first_page: int, slots: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -92,7 +92,7 @@ def _summarise(tokens: Tokens, matches: np.ndarray, first_page: int, slots: np.n
     own_forms = np.bincount(matches["text"][own] * FORMS + context["form"][own], minlength=n_texts * FORMS)
     groups = np.zeros(len(matches), _GROUP)
     groups = groups[: _group(matches, context, first_page, slots, groups)]
-    groups = groups.take(np.argsort(groups["text"].astype(np.int64) << 32 | groups["page"]))
+    groups = groups.take(np.argsort(pair_keys(groups["text"], groups["page"])))
     details = _details(tokens, matches, context, groups)
     phrases = tokens.data[spans(tokens.bounds[matches["first"][groups["surest"]], 0], details[:, BYTES])[1]]
     lengths = np.bincount(groups["text"], minlength=n_texts)

@@ -8,7 +8,7 @@ from ddml_spark.kernels.signals.rows import frozen, frozen_rows, heaviest, selec
 
 WORDS_KEPT = 128
 KEYWORDS = 32  # the words by which a page finds others and is found
-_PAGES_A_KEYWORD = 96
+PAGES_A_KEYWORD = 96
 WORDS_SHOWN = 3
 
 
@@ -23,7 +23,7 @@ def tf_idf(counts: Csr, idf: np.ndarray) -> Csr:
 
 def keyword_index(page_keywords: Csr, n_words: int) -> Csr:
     """For each word, the pages that weigh it most. The cap bounds the cost of a search whatever the corpus's size."""
-    return heaviest(transpose(page_keywords, n_words), _PAGES_A_KEYWORD)
+    return heaviest(transpose(page_keywords, n_words), PAGES_A_KEYWORD)
 
 
 def most_similar(page_keywords: Csr, index: Csr, first_page: int, n_pages: int, top: int) -> Csr:

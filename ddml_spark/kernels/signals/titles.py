@@ -20,6 +20,7 @@ from ddml_spark.kernels.tokens import mix
 # Kinds of name, surest first. SHORT lacks a qualifier, as in "Mercury (planet)" or "Boston, Massachusetts".
 # HEAD and TAIL are a title's first or last words, as in "English language" or "William Shakespeare".
 TITLE, REDIRECT, SHORT, HEAD, TAIL = range(5)
+_BEGINNING = 255  # no name, but words that a longer one starts with
 MAX_TOKENS = 40
 FEW = 6  # a guessed name that more pages share than this points to none of them
 _MOST_NAMESAKES = 32
@@ -41,6 +42,9 @@ NAME = np.dtype(
 )
 
 
+Spellings = tuple[pa.Array, np.ndarray, int]  # strings, their pages and their kind
+
+
 class TitleIndex(NamedTuple):
     """`names` is sorted by key. Those whose keys have the high bits h are `names[starts[h]:starts[h + 1]]`."""
 
@@ -50,53 +54,68 @@ class TitleIndex(NamedTuple):
     bits: int
 
 
-def build_title_index(titles: pa.Array, redirect_pages: np.ndarray, redirects: pa.Array) -> TitleIndex:
-    """Index each page's title, the redirects to it, and the names that its title suggests."""
-    bits = max(12, (4 * (len(titles) + len(redirects))).bit_length())
-    sieve = np.zeros(1 << bits, np.uint8)
-    found = [np.empty(0, NAME)]
-    for strings, pages, kind in _spellings(as_strings(titles), redirect_pages, as_strings(redirects)):
-        for first, tokens in spell(strings):
-            found.extend(_names(tokens, pages[first : first + len(tokens.indptr) - 1], kind, sieve))
-    names = np.concatenate(found)
-    found.clear()
-    names = _unambiguous(names)
-    starts = np.zeros((1 << bits) + 1, np.uint32)
-    _enter_keys(names, bits, starts, sieve)
-    return TitleIndex(names.view(np.uint8), starts.cumsum(out=starts), sieve, bits)
+def index_bits(n_titles: int) -> int:
+    """The `bits` of an index of so many titles and redirects."""
+    return min(max(12, (4 * n_titles).bit_length()), 32)
 
 
-def _spellings(
-    titles: pa.Array, redirect_pages: np.ndarray, redirects: pa.Array
-) -> Iterator[tuple[pa.Array, np.ndarray, int]]:
-    """Strings, their pages and their kind. HEAD stands for the strings from which heads and tails are taken."""
-    pages = np.arange(len(titles), dtype=np.int32)
+def title_names(titles: pa.Array, first_page: int) -> np.ndarray:
+    """NAME records for the titles of pages `first_page` onwards, and for the names that they suggest."""
+    titles, pages = as_strings(titles), np.arange(first_page, first_page + len(titles))
     short = pc.replace_substring_regex(titles, _QUALIFIER, "")
     qualified = np.flatnonzero(pc.not_equal(short, titles))
-    for strings, owners, kind in (
-        (titles, pages, TITLE),
-        (redirects, redirect_pages, REDIRECT),
-        (short.take(qualified), pages[qualified], SHORT),
-    ):
-        yield strings, owners, kind
-        # macOS decomposes accents in file names, while the text inside the files has them composed.
-        marked = np.flatnonzero(pc.match_substring_regex(strings, r"[\p{Mn}\x{1160}-\x{11FF}]"))
-        composed = [unicodedata.normalize("NFC", string) for string in strings.take(marked).to_pylist()]
-        yield pa.array(composed, pa.large_string()), owners[marked], kind
-    yield short, pages, HEAD
+    spellings = [*_both_forms(titles, pages, TITLE), *_both_forms(short.take(qualified), pages[qualified], SHORT)]
+    return _records([*spellings, (short, pages, HEAD)])
 
 
-def _names(tokens: Tokens, pages: np.ndarray, kind: int, sieve: np.ndarray) -> Iterator[np.ndarray]:
+def redirect_names(redirects: pa.Array, pages: np.ndarray) -> np.ndarray:
+    return _records(_both_forms(as_strings(redirects), pages, REDIRECT))
+
+
+def index_names(names: np.ndarray, bits: int, n_parts: int = 1) -> TitleIndex:
+    """The index of NAME records, or one of its parts, given the records whose keys fall in that range.
+
+    `n_parts` is a power of two. The parts' arrays, laid end to end, are those of the whole.
+    """
+    is_name, n_cells = names["kind"] != _BEGINNING, (1 << bits) // n_parts
+    kept = _unambiguous(names.compress(is_name))
+    starts, sieve = np.zeros(n_cells + 1, np.uint32), np.zeros(n_cells, np.uint8)
+    _enter_keys(np.concatenate([kept["key"], names["key"][~is_name]]), len(kept), bits, starts, sieve)
+    return TitleIndex(kept.view(np.uint8), starts.cumsum(out=starts), sieve, bits)
+
+
+def _both_forms(strings: pa.Array, pages: np.ndarray, kind: int) -> list[Spellings]:
+    """macOS decomposes accents in file names, while the text inside the files has them composed."""
+    marked = np.flatnonzero(pc.match_substring_regex(strings, r"[\p{Mn}\x{1160}-\x{11FF}]"))
+    composed = [unicodedata.normalize("NFC", string) for string in strings.take(marked).to_pylist()]
+    return [(strings, pages, kind), (pa.array(composed, pa.large_string()), pages[marked], kind)]
+
+
+def _records(spellings: list[Spellings]) -> np.ndarray:
+    found, beginnings = [], [np.empty(0, np.uint64)]
+    for strings, pages, kind in spellings:
+        for first, tokens in spell(strings):
+            for names, keys in _names(tokens, pages[first : first + len(tokens.indptr) - 1], kind):
+                found.append(names)
+                beginnings.append(keys)
+    keys = np.unique(np.concatenate(beginnings))
+    begun = np.zeros(len(keys), NAME)
+    begun["key"], begun["kind"] = keys, _BEGINNING
+    return np.concatenate([*found, begun])
+
+
+def _names(tokens: Tokens, pages: np.ndarray, kind: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Records, and the keys of their beginnings. HEAD stands for the strings from which heads and tails are taken."""
     first, stop = tokens.indptr[:-1], tokens.indptr[1:]
     usable = (stop > first) & (stop - first <= MAX_TOKENS)
     first, stop, pages = first[usable], stop[usable], pages[usable]
     length, last_bytes = stop - first, np.diff(tokens.bounds[stop - 1]).ravel()
 
-    def spanning(chosen: np.ndarray, first: np.ndarray, stop: np.ndarray, kind: int, cut: int = 0) -> np.ndarray:
+    def spanning(chosen: np.ndarray, first: np.ndarray, stop: np.ndarray, kind: int, cut: int = 0) -> tuple:
         names = np.zeros(np.count_nonzero(chosen), NAME)
         names["page"], names["kind"], names["cut"] = pages[chosen], kind, cut
-        _hash_names(tokens, first[chosen], stop[chosen], names, sieve)
-        return names
+        beginnings = _hash_names(tokens, first[chosen], stop[chosen], names)
+        return names, beginnings[:0] if cut else beginnings
 
     if kind != HEAD:
         yield spanning(length > 0, first, stop, kind)
@@ -113,10 +132,10 @@ def _names(tokens: Tokens, pages: np.ndarray, kind: int, sieve: np.ndarray) -> I
 def _unambiguous(names: np.ndarray) -> np.ndarray:
     """Names by key and then surest first, once for each page, without those that too many pages share."""
     sureness = np.where(names["cut"] > 0, TAIL + 1, names["kind"]).astype(np.uint8)
-    # The low bits of a key are spare, so one sort does for both.
-    order = np.argsort(names["key"] | sureness, kind="stable")
+    # The low bits of a key are spare. Ties are broken so that it makes no difference how the names were shared out.
+    ties = (names["kind"].astype(np.int64) << 8 | names["cut"]) << 32 | names["page"]
+    order = np.lexsort((ties, names["key"] | sureness))
     names, sureness = names.take(order), sureness[order]
-    del order
     return names.compress(_worth_keeping(names, sureness))
 
 
@@ -126,9 +145,9 @@ def name_key(stems: np.uint64, last_word: np.uint64) -> np.uint64:
 
 
 @compiled
-def sieve_bit(key: np.uint64, size: int) -> tuple[int, int]:
-    """The byte and the bit that stand for a hash in the sieve."""
-    return np.int64(key >> np.uint64(32)) & size - 1, 1 << np.int64(key >> np.uint64(29) & np.uint64(7))  # type: ignore[return-value]
+def sieve_bit(key: np.uint64, bits: int) -> tuple[int, int]:
+    """The byte and the bit that stand for a hash in the sieve. The byte is also its place in `starts`."""
+    return np.int64(key >> np.uint64(64 - bits)), 1 << np.int64(key >> np.uint64(29) & np.uint64(7))  # type: ignore[return-value]
 
 
 @compiled
@@ -138,25 +157,30 @@ def with_case(case: int, flags: int, word: int) -> int:
 
 
 @compiled
-def _hash_names(tokens: Tokens, first: np.ndarray, stop: np.ndarray, names: np.ndarray, sieve: np.ndarray) -> None:
+def _hash_names(tokens: Tokens, first: np.ndarray, stop: np.ndarray, names: np.ndarray) -> np.ndarray:
+    """Fill in the records, and return the keys of their beginnings."""
+    beginnings, n_begun = np.empty((stop - first - 1).sum(), np.uint64), 0
     for at in range(len(names)):
         name, stems, spelling, case = names[at], np.uint64(0), np.uint64(0), 0
         for token in range(first[at], stop[at]):
             case = with_case(case, np.int64(tokens.flags[token]), token - first[at])  # type: ignore[arg-type]
             if token < stop[at] - 1:
                 stems, spelling = mix(stems, tokens.hashes[token, STEM]), mix(spelling, tokens.hashes[token, 0])
-                byte, bit = sieve_bit(stems, len(sieve))
-                sieve[byte] |= bit
+                beginnings[n_begun] = stems
+                n_begun += 1
         name.key = name_key(stems, tokens.hashes[stop[at] - 1, name.cut])
         name.spelling, name.case = spelling >> np.uint64(48), case
+    return beginnings
 
 
 @compiled
-def _enter_keys(names: np.ndarray, bits: int, sizes: np.ndarray, sieve: np.ndarray) -> None:
-    for at in range(len(names)):
-        sizes[(names[at].key >> np.uint64(64 - bits)) + np.uint64(1)] += 1
-        byte, bit = sieve_bit(names[at].key, len(sieve))
+def _enter_keys(keys: np.ndarray, n_names: int, bits: int, sizes: np.ndarray, sieve: np.ndarray) -> None:
+    """The keys after the first `n_names` are those of beginnings."""
+    for at in range(len(keys)):
+        byte, bit = sieve_bit(keys[at], bits)
+        byte &= len(sieve) - 1
         sieve[byte] |= bit
+        sizes[byte + 1] += at < n_names
 
 
 @compiled

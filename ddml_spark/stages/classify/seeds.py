@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ddml_spark.errors import DdmlError
+from ddml_spark.kernels.csr import pair_keys, pairs_of
 from ddml_spark.stages.diffusion.problem import Entries
 from ddml_spark.store.corpus import Corpus
 
@@ -42,13 +43,13 @@ def seeds_of(corpus: Corpus, table: pa.Table, where: str) -> tuple[pa.Array, See
             f"{where}: every seed has the label {classes[0].as_py()!r}, so every page would get it. Add seeds of "
             "another class, or find the pages nearest to these with `ddml rank --queries`."
         )
-    pairs = np.unique(table["id"].to_numpy().astype(np.int64) << 32 | pc.index_in(table["label"], classes).to_numpy())
-    pages = (pairs >> 32).astype(np.int32)
+    pairs = pair_keys(table["id"].to_numpy(), pc.index_in(table["label"], classes).to_numpy())
+    pages, labels = pairs_of(np.unique(pairs))
     by_block = enumerate(np.split(pages, np.searchsorted(pages, corpus.bounds[1:-1])))
     degrees = np.concatenate(
         [corpus.degrees(block)[ids - corpus.ids(block).start] for block, ids in by_block if len(ids)]
     )
-    seeds = Seeds(pages, pairs.astype(np.int32), np.sqrt(np.where(degrees > 0, degrees, degrees.max() or 1)))
+    seeds = Seeds(pages, labels, np.sqrt(np.where(degrees > 0, degrees, degrees.max() or 1)))
     if len(twice := np.flatnonzero(np.diff(seeds.pages) == 0)):
         first, second = classes.take(seeds.labels[twice[0] : twice[0] + 2]).to_pylist()
         name = corpus.names()[seeds.pages[twice[0]]].as_py()

@@ -7,10 +7,11 @@ import numpy as np
 
 from ddml_spark.config import Settings
 from ddml_spark.engine.runner import Engine
+from ddml_spark.kernels.csr import pair_keys
 from ddml_spark.kernels.diffusion.choice import ALPHAS, Choice, choose_alpha
 from ddml_spark.kernels.diffusion.equation import Equation, Method
 from ddml_spark.kernels.diffusion.push import Search, one_each, push
-from ddml_spark.stages.diffusion.local_search import WholeGraph, link_keys
+from ddml_spark.stages.diffusion.local_search import WholeGraph
 from ddml_spark.stages.diffusion.problem import equation_of, with_choice
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.output import Draft
@@ -38,8 +39,8 @@ def _choose(engine: Engine, graph: WholeGraph, equation: Equation, settings: Set
     numbers = np.sort(np.random.default_rng(settings.seed).choice(corpus.n_links, n_trials, replace=False))
     src, dst = engine.call(partial(_links_numbered, replace(graph, directed=True), numbers))
     hidden = engine.scratch()
-    keys = link_keys(src, dst)
-    hidden.save_arrays(keys=keys if graph.directed else np.union1d(keys, link_keys(dst, src)))
+    keys = pair_keys(src, dst)
+    hidden.save_arrays(keys=keys if graph.directed else np.union1d(keys, pair_keys(dst, src)))
     trial = partial(_reciprocal_ranks, replace(graph, hidden=hidden), src, dst)
     ranks = engine.map(trial, [replace(equation, alpha=alpha) for alpha in ALPHAS], "Choosing alpha from hidden links")
     return choose_alpha(np.stack(ranks), equation.alpha, "reciprocal rank of hidden links")

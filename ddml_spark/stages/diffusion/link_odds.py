@@ -4,13 +4,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from ddml_spark.config import Settings
 from ddml_spark.engine.runner import Engine
-from ddml_spark.kernels.csr import Csr
+from ddml_spark.kernels.csr import Csr, pair_keys, pairs_of
 from ddml_spark.kernels.diffusion.equation import Equation
 from ddml_spark.kernels.diffusion.push import Found, Search, one_each, push
-from ddml_spark.stages.diffusion.local_search import WholeGraph, link_keys
+from ddml_spark.stages.diffusion.local_search import WholeGraph
 
 _TRIAL_PAGES, _FEWEST_HITS = 1000, 20
 _NEWTON_STEPS, _PENALTY = 25, 0.01
@@ -22,7 +23,7 @@ class LinkOdds(NamedTuple):
     weights: np.ndarray
 
     def probabilities(self, graph: Csr, src: np.ndarray, found: Found) -> np.ndarray:
-        return _logistic(_describe(graph, src, found) @ self.weights)
+        return expit(_describe(graph, src, found) @ self.weights)
 
 
 def fit_link_odds(
@@ -35,13 +36,13 @@ def fit_link_odds(
         random = np.random.default_rng(settings.seed)
         pages = np.sort(random.choice(n_pages, min(_TRIAL_PAGES, n_pages), replace=False)).astype(np.int32)
         src, dst = _links_of(graph, pages)
-        pairs = np.unique(link_keys(np.minimum(src, dst), np.maximum(src, dst)))
+        pairs = np.unique(pair_keys(np.minimum(src, dst), np.maximum(src, dst)))
         pairs = pairs[random.random(len(pairs)) < settings.suggest.missing_share]
-        hidden = np.union1d(pairs, link_keys(pairs & 0xFFFFFFFF, pairs >> 32))
+        hidden = np.union1d(pairs, pair_keys(*pairs_of(pairs)[::-1]))
         hidden_file.save_arrays(keys=hidden)
         rest, degrees = replace(graph, hidden=hidden_file).load()
         found = push(rest, degrees, one_each(pages), equation, search)
-        hits = np.isin(link_keys(pages[found.queries], found.pages), hidden)
+        hits = np.isin(pair_keys(pages[found.queries], found.pages), hidden)
         enough = np.count_nonzero(hits) >= _FEWEST_HITS
         return LinkOdds(_regress(_describe(rest, pages[found.queries], found), hits)) if enough else None
 
@@ -64,11 +65,7 @@ def _describe(graph: Csr, src: np.ndarray, found: Found) -> np.ndarray:
 def _regress(rows: np.ndarray, hits: np.ndarray) -> np.ndarray:
     weights = np.zeros(rows.shape[1])
     for _ in range(_NEWTON_STEPS):
-        guesses = _logistic(rows @ weights)
+        guesses = expit(rows @ weights)
         curvature = (rows.T * guesses * (1 - guesses)) @ rows + _PENALTY * np.eye(len(weights))
         weights += np.linalg.solve(curvature, rows.T @ (hits - guesses) - _PENALTY * weights)
     return weights
-
-
-def _logistic(log_odds: np.ndarray) -> np.ndarray:
-    return (1 + np.tanh(log_odds / 2)) / 2

@@ -10,14 +10,14 @@ from ddml_spark.config import Settings
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import MissingInput
-from ddml_spark.kernels.csr import Csr
+from ddml_spark.kernels.csr import Csr, pair_keys
 from ddml_spark.kernels.diffusion.equation import Equation
 from ddml_spark.kernels.diffusion.push import Search, one_each, push
 from ddml_spark.kernels.signals.neighbours import common_neighbours
 from ddml_spark.kernels.signals.wording import joined
 from ddml_spark.stages.diffusion.hidden_links import ranking_equation
 from ddml_spark.stages.diffusion.link_odds import LinkOdds, fit_link_odds
-from ddml_spark.stages.diffusion.local_search import WholeGraph, link_keys, query_shares
+from ddml_spark.stages.diffusion.local_search import WholeGraph, query_shares
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.output import Draft
 
@@ -85,7 +85,7 @@ def _reasons(links: Csr, src: np.ndarray, dst: np.ndarray) -> pa.Array:
 def _leading(src: np.ndarray, dst: np.ndarray, scores: np.ndarray, top: int) -> tuple[np.ndarray, ...]:
     """The best pairs, each once. They are all among their own pages' best, and appear there at most twice."""
     order = np.argsort(-scores, kind="stable")[: 2 * top]
-    pairs = link_keys(np.minimum(src[order], dst[order]), np.maximum(src[order], dst[order]))
+    pairs = pair_keys(np.minimum(src[order], dst[order]), np.maximum(src[order], dst[order]))
     kept = order[np.sort(np.unique(pairs, return_index=True)[1])[:top]]
     return src[kept], dst[kept], scores[kept]
 

@@ -11,7 +11,7 @@ import numpy as np
 from ddml_spark.config.diffusion import DiffusionSettings, Plan
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
-from ddml_spark.kernels.csr import Csr, offsets_of
+from ddml_spark.kernels.csr import Csr, offsets_of, pairs_of
 from ddml_spark.kernels.diffusion.equation import row_sums
 from ddml_spark.stages.diffusion.plans import graph_bytes, process_memory, runs
 from ddml_spark.store.corpus import Corpus
@@ -26,7 +26,7 @@ class WholeGraph:
     """Push goes wherever the links lead, so each process joins the blocks once.
 
     Under the partitioned plan it joins them on its local disk, and only the parts that queries reach take memory.
-    `hidden` is a file of some of its links to leave out, as sorted `link_keys`.
+    `hidden` is a file of some of its links to leave out, as sorted `pair_keys`.
     """
 
     corpus: Corpus
@@ -51,9 +51,9 @@ class WholeGraph:
         links = self.corpus.links(block) if self.directed else self.corpus.undirected(block)
         if self.hidden is None:
             return links
-        keys, ids = self.hidden.load_arrays()["keys"], self.corpus.ids(block)
-        keys = keys[(keys >> 32 >= ids.start) & (keys >> 32 < ids.stop)]
-        rows, targets = (keys >> 32) - ids.start, keys & 0xFFFFFFFF
+        (src, dst), ids = pairs_of(self.hidden.load_arrays()["keys"]), self.corpus.ids(block)
+        here = (src >= ids.start) & (src < ids.stop)
+        rows, targets = src[here] - ids.start, dst[here]
         gone = np.array(
             [
                 links.indptr[row] + links.row(row).searchsorted(target)
@@ -63,10 +63,6 @@ class WholeGraph:
         )
         weights = np.delete(links.weights, gone) if len(links.weights) else links.weights
         return Csr(links.indptr - np.searchsorted(gone, links.indptr), np.delete(links.indices, gone), weights)
-
-
-def link_keys(src: np.ndarray, dst: np.ndarray) -> np.ndarray:
-    return src.astype(np.int64) << 32 | dst
 
 
 def query_shares(engine: Engine, n_queries: int) -> list[range]:

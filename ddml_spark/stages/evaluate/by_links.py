@@ -5,6 +5,7 @@ import scipy.sparse as sp
 from scipy.special import expit
 
 from ddml_spark.errors import MissingInput
+from ddml_spark.kernels.csr import pair_keys
 from ddml_spark.stages.evaluate.baselines import baselines, score_pairs
 from ddml_spark.stages.evaluate.sampling import neighbourhoods
 from ddml_spark.stages.evaluate.trial import Opinion, Pairs, Study, Trial, step
@@ -63,7 +64,7 @@ def _new_pages(study: Study, corpus: Corpus, linking: np.ndarray) -> np.ndarray:
 def _missing_links(study: Study, src: np.ndarray, dst: np.ndarray, *, symmetric: bool) -> np.ndarray:
     """Which links are hidden. In an undirected graph both directions go, since one would give the other away."""
     first, second = (np.minimum(src, dst), np.maximum(src, dst)) if symmetric else (src, dst)
-    distinct, numbers = np.unique(first.astype(np.int64) << 32 | second, return_inverse=True)
+    distinct, numbers = np.unique(pair_keys(first, second), return_inverse=True)
     count = max(round(study.settings.evaluate.link_share * len(distinct)), 1)
     return (study.random("links").permutation(len(distinct)) < count)[numbers]
 

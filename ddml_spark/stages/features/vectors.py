@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from ddml_spark.engine.joining import join
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import MissingInput
@@ -63,6 +64,6 @@ def _write_group(vectors: BlockVectors, folder: Location, blocks: range) -> Loca
 
 
 def _join(parts: list[Location], location: Location) -> PageVectors:
-    whole = np.concatenate([part.load_arrays()["vectors"] for part in parts])
+    whole = join(part.load_arrays()["vectors"] for part in parts)
     location.save_arrays(vectors=whole)
     return PageVectors(location, whole.shape[1])

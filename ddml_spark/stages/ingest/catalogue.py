@@ -78,6 +78,6 @@ def _write_categories(files: Sequence[Location], out: Draft) -> dict[str, int]:
     for part, (names, members) in enumerate(pieces):
         rows = {"id": members.indices.astype(np.int64), "category": names.take(members.entry_rows())}
         out.part("categories", part).write_table(pa.table(rows))
-    whole = Categories(join_names([piece.names for piece in pieces]), join_rows([piece.members for piece in pieces]))
-    whole.save(arrays_of(out.location, "categories"))
+    whole = Categories(join_names([piece.names for piece in pieces]), join_rows(piece.members for piece in pieces))
+    arrays_of(out.location, "categories").save_arrays(**whole.arrays())
     return {"categories": len(whole.names), "memberships": len(whole.members.indices)}

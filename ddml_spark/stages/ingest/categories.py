@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ddml_spark.config.ingest import IngestSettings
-from ddml_spark.engine.exchange import gather, scatter
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
+from ddml_spark.engine.shuffle import shuffle
 from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.csr import from_pairs
 from ddml_spark.kernels.names import count_before, encode_sorted
@@ -28,11 +29,12 @@ def group_memberships(
     engine: Engine, spools: Sequence[Spool], samples: Sequence[Sample], resolver: Resolver, block_bytes: int
 ) -> list[Location]:
     """Files of `Categories`, one for each range of their sorted names."""
-    ends = range_ends(samples, block_bytes) if samples else pa.array([], pa.large_string())
-    sent = engine.map(partial(_send, resolver, ends), [spool for spool in spools if spool.has("categories")])
-    files = [engine.scratch() for _ in range(len(ends) + 1)]
-    engine.map(partial(_group_range, sent), enumerate(files))
-    return files
+    if not samples:
+        (file := engine.scratch()).save_arrays(**_grouped(0, _MEMBERSHIPS.empty_table()))
+        return [file]
+    ends = range_ends(samples, block_bytes)
+    senders = [partial(_send, resolver, ends, spool) for spool in spools if spool.has("categories")]
+    return shuffle(engine, senders, _grouped, len(ends) + 1)
 
 
 def choose_categories(
@@ -53,26 +55,20 @@ def choose_categories(
         found.append(pa.table([ids, as_strings(pa.repeat(name, len(ids)))], _MEMBERSHIPS.names))
     memberships = pa.concat_tables(found)
     numbers, ids = np.unique(memberships["id"].to_numpy(), return_inverse=True)
-    _grouped(memberships.set_column(0, "id", [ids])).save(chosen)
+    chosen.save_arrays(**_grouped(0, memberships.set_column(0, "id", [ids])))
     kept.save_arrays(kept=numbers)
 
 
-def _send(resolver: Resolver, ends: pa.Array, spool: Spool) -> Location:
-    rows, file = spool.table("categories"), spool.location / "memberships"
+def _send(resolver: Resolver, ends: pa.Array, spool: Spool) -> tuple[pa.Table, np.ndarray]:
+    rows = spool.table("categories")
     ids = resolver.resolve(spool).as_owner[rows["name"].to_numpy()]
     rows = pa.table([ids, as_strings(rows["category"])], _MEMBERSHIPS.names).filter(ids >= 0)
-    scatter(file, rows, count_before(ends, rows["category"]), len(ends) + 1)
-    return file
+    return rows, count_before(ends, rows["category"])
 
 
-def _group_range(sent: Sequence[Location], numbered: tuple[int, Location]) -> None:
-    number, file = numbered
-    _grouped(gather(sent, number) if sent else _MEMBERSHIPS.empty_table()).save(file)
-
-
-def _grouped(memberships: pa.Table) -> Categories:
+def _grouped(_: int, memberships: pa.Table) -> dict[str, Any]:
     names, rows = encode_sorted(memberships["category"])
-    return Categories(names, from_pairs(rows, memberships["id"].to_numpy(), None, len(names)))
+    return Categories(names, from_pairs(rows, memberships["id"].to_numpy(), None, len(names))).arrays()
 
 
 def _members(categories: Categories, wanted: pa.Array) -> np.ndarray:

@@ -10,10 +10,13 @@ import pyarrow as pa
 from ddml_spark.config.ingest import IngestSettings
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
+from ddml_spark.kernels.csr import pair_keys
 from ddml_spark.sources.part import Part, Split
 from ddml_spark.stages.ingest.build import build_corpus
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.output import Draft
+
+_MEMBERSHIPS_A_PART = 1 << 20
 
 
 def derive_corpus(
@@ -31,12 +34,14 @@ def derive_corpus(
     every link: its splits yield `Part(links=..., closed=True)`, by page name.
     """
     choice = engine.scratch()
-    kept = np.ones(corpus.n_pages, np.bool_) if keep_pages is None else np.isin(np.arange(corpus.n_pages), keep_pages)
-    choice.save_arrays(kept=kept, hidden=np.empty(0, np.int64) if hidden_links is None else _keys(*hidden_links))
+    kept = np.zeros(corpus.n_pages, np.bool_)
+    kept[slice(None) if keep_pages is None else keep_pages] = True
+    choice.save_arrays(kept=kept, hidden=np.empty(0, np.int64) if hidden_links is None else pair_keys(*hidden_links))
     source = _Source(corpus, choice, with_links=links is None)
     splits: list[Split] = [partial(source.block, block) for block in range(corpus.n_blocks)]
+    splits += [partial(source.aliases, part) for part in corpus.alias_parts()]
     out = Draft.in_scratch(location, "corpus")
-    build_corpus(engine, [source.names, *splits, *(links or ())], IngestSettings(), out)
+    build_corpus(engine, [source.memberships, *splits, *(links or ())], IngestSettings(), out)
     return Corpus.open(out.seal().location)
 
 
@@ -46,24 +51,26 @@ class _Source:
     choice: Location
     with_links: bool
 
-    def names(self) -> Iterator[Part]:
-        names, kept = self.corpus.names(), self.choice.load_arrays()["kept"]
-        pages = {"name": names} | ({"title": self.corpus.titles()} if "titles" in self.corpus.manifest["holds"] else {})
-        aliases, (categories, members) = self.corpus.aliases(), self.corpus.categories()
-        memberships = {"name": names.take(members.indices), "category": categories.take(members.entry_rows())}
-        yield Part(
-            pages=pa.table(pages).filter(kept),
-            redirects=pa.table({"name": aliases["alias"], "target": names.take(aliases["id"])}),
-            categories=pa.table(memberships).filter(kept[members.indices]),
-            closed=True,
-        )
+    def memberships(self) -> Iterator[Part]:
+        names, kept, (categories, members) = self.corpus.names(), self._kept(), self.corpus.categories()
+        for first in range(0, len(members.indices), _MEMBERSHIPS_A_PART):
+            entries = first + np.flatnonzero(kept[members.indices[first : first + _MEMBERSHIPS_A_PART]])
+            rows = np.searchsorted(members.indptr, entries, side="right") - 1
+            columns = {"name": names.take(members.indices[entries]), "category": categories.take(rows)}
+            yield Part(categories=pa.table(columns), closed=True)
+
+    def aliases(self, part: Location) -> Iterator[Part]:
+        rows = part.read_table()
+        rows = rows.filter(self._kept()[rows["id"].to_numpy()])
+        redirects = pa.table({"name": rows["alias"], "target": self.corpus.names().take(rows["id"])})
+        yield Part(redirects=redirects, closed=True)
 
     def block(self, block: int) -> Iterator[Part]:
         corpus, ids, choice = self.corpus, self.corpus.ids(block), self.choice.load_arrays()
         names, kept = corpus.names()[ids.start : ids.stop], choice["kept"][ids.start : ids.stop]
-        part = Part(closed=True)
-        if corpus.has_text:
-            part.pages = pa.table({"name": names, "text": corpus.text(block)}).filter(kept)
+        pages = {"name": names} | ({"text": corpus.text(block)} if corpus.has_text else {})
+        pages |= {"title": corpus.titles(block)} if "titles" in corpus.manifest["holds"] else {}
+        part = Part(pages=pa.table(pages).filter(kept), closed=True)
         if "word_counts" in corpus.manifest["holds"]:
             vocabulary, counts = corpus.words(block)
             rows = counts.entry_rows()
@@ -76,11 +83,10 @@ class _Source:
         if self.with_links:
             links = corpus.links(block)
             src, dst = links.entry_rows() + ids.start, links.indices
-            shown = choice["kept"][src] & choice["kept"][dst] & ~np.isin(_keys(src, dst), choice["hidden"])
+            shown = choice["kept"][src] & choice["kept"][dst] & ~np.isin(pair_keys(src, dst), choice["hidden"])
             ends = {"src": corpus.names().take(src[shown]), "dst": corpus.names().take(dst[shown])}
             part.links = pa.table(ends | ({"weight": links.weights[shown]} if corpus.weighted else {}))
         yield part
 
-
-def _keys(src: np.ndarray, dst: np.ndarray) -> np.ndarray:
-    return src.astype(np.int64) << 32 | dst
+    def _kept(self) -> np.ndarray:
+        return self.choice.load_arrays()["kept"]

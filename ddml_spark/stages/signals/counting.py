@@ -1,37 +1,35 @@
-"""Adding up tables of counts over a corpus's blocks."""
+"""Counting the mentions of each page by form, which takes them from the block of their text to that of the page."""
 
-import math
-from collections.abc import Callable
-from itertools import chain
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
+import pyarrow as pa
 
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
+from ddml_spark.engine.shuffle import shuffle
+from ddml_spark.kernels.signals.context import FORMS
 
-Counter = Callable[[range], np.ndarray]
-_MOST_SHARES = 16  # each writes a table with a row for every page
-
-
-def count_in_shares(engine: Engine, counters: list[Counter], n_blocks: int) -> list[list[Location]]:
-    """For each counter, files of the table that it makes from each share of the blocks, for `added` to sum in a task.
-
-    The tables are of integers, so their sum does not depend on the number of workers.
-    """
-    n_shares = min(math.ceil(engine.workers / len(counters)), n_blocks, _MOST_SHARES)
-    shares = [range(share, n_blocks, n_shares) for share in range(n_shares)]
-    work = [[(counter, blocks, engine.scratch()) for blocks in shares] for counter in counters]
-    engine.map(_save_counts, chain(*work))
-    return [[file for *_, file in tasks] for tasks in work]
+Cells = Callable[[int], Sequence[np.ndarray]]
+"""For a block of texts and each of some tables of (pages, FORMS), the cells to add 1 to."""
 
 
-def added(files: list[Location]) -> np.ndarray:
-    total = np.array(files[0].load_arrays()["counts"])
-    for file in files[1:]:
-        total += file.load_arrays()["counts"]
-    return total
+def count_cells(engine: Engine, cells: Cells, n_tables: int, bounds: np.ndarray) -> list[Location]:
+    """For each block of pages, a file of int32 `counts` with the shape (tables, pages, FORMS)."""
+    senders = [partial(_counted, cells, bounds, block) for block in range(len(bounds) - 1)]
+    return shuffle(engine, senders, partial(_added, n_tables, bounds), len(senders))
 
 
-def _save_counts(work: tuple[Counter, range, Location]) -> None:
-    counter, blocks, file = work
-    file.save_arrays(counts=counter(blocks))
+def _counted(cells: Cells, bounds: np.ndarray, block: int) -> tuple[pa.Table, np.ndarray]:
+    distinct, counts = zip(*(np.unique(each, return_counts=True) for each in cells(block)), strict=True)
+    tables, flat = np.repeat(np.arange(len(counts), dtype=np.int8), list(map(len, counts))), np.concatenate(distinct)
+    rows = pa.table({"table": tables, "cell": flat, "count": np.concatenate(counts, dtype=np.int32)})
+    return rows, np.searchsorted(bounds[1:] * FORMS, flat, side="right")
+
+
+def _added(n_tables: int, bounds: np.ndarray, block: int, rows: pa.Table) -> dict[str, np.ndarray]:
+    counts = np.zeros((n_tables, bounds[block + 1] - bounds[block], FORMS), np.int32)
+    places = rows["table"].to_numpy().astype(np.int64) * counts[0].size + rows["cell"].to_numpy()
+    np.add.at(counts.reshape(-1), places - bounds[block] * FORMS, rows["count"].to_numpy())
+    return {"counts": counts}

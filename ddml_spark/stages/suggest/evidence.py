@@ -8,10 +8,10 @@ import numpy as np
 from ddml_spark.kernels.csr import Csr, offsets_of
 from ddml_spark.kernels.signals.content import side_by_side
 from ddml_spark.kernels.signals.habits import (
+    NO_TALLIES,
     RatedMentions,
     degree_columns,
     link_rates,
-    new_tallies,
     source_columns,
     target_columns,
 )
@@ -46,7 +46,7 @@ class Evidence:
         return Graph(out, into, Csr(**self.similar_file.arrays))
 
     def tallies(self) -> np.ndarray:
-        return self.tallies_file.arrays["tallies"] if self.signals.has_mentions else new_tallies(0)
+        return self.tallies_file.arrays["tallies"] if self.signals.has_mentions else NO_TALLIES
 
     def candidates(self, sources: np.ndarray, budget: int) -> Candidates:
         """For each of the sorted sources, up to `budget` unlinked pages that it mentions, and as many close to it."""

@@ -4,16 +4,20 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
 
+from ddml_spark.engine.joining import join, join_rows
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
-from ddml_spark.kernels.csr import Csr, stack
-from ddml_spark.kernels.signals.habits import new_tallies, tally
+from ddml_spark.engine.shuffle import shuffle
+from ddml_spark.kernels.csr import Csr, from_pairs
+from ddml_spark.kernels.signals.context import FORMS
+from ddml_spark.kernels.signals.habits import LINKED, SEEN, tallied_cells
 from ddml_spark.kernels.signals.hiding import Hiding
-from ddml_spark.kernels.signals.rows import NO_WEIGHTS, transpose
-from ddml_spark.kernels.signals.similarity import KEYWORDS, keyword_index, most_similar
+from ddml_spark.kernels.signals.rows import NO_WEIGHTS, heaviest
+from ddml_spark.kernels.signals.similarity import KEYWORDS, PAGES_A_KEYWORD, keyword_index, most_similar
 from ddml_spark.stages.signals import Signals
-from ddml_spark.stages.signals.counting import added, count_in_shares
+from ddml_spark.stages.signals.counting import count_cells
 from ddml_spark.stages.signals.files import ArrayFile, BlockFiles
 from ddml_spark.stages.suggest.evidence import Evidence
 from ddml_spark.store.corpus import Corpus
@@ -30,8 +34,8 @@ def gather_evidence(engine: Engine, corpus: Corpus, signals: Signals, hidings: S
     ]
     engine.map(partial(_save_links, corpus), zip(evidence, (None, *hidings), strict=True), "Preparing the graph")
     if signals.has_mentions:
-        counts = count_in_shares(engine, [partial(_tally, each) for each in evidence], corpus.n_blocks)
-        engine.map(_save_tallies, zip(evidence, counts, strict=True))
+        counts = count_cells(engine, partial(_tallied, evidence), 2 * len(evidence), corpus.bounds)
+        engine.map(partial(_save_tallies, counts), enumerate(evidence))
     return evidence
 
 
@@ -41,15 +45,31 @@ def _find_similar(engine: Engine, corpus: Corpus, signals: Signals) -> ArrayFile
     if not signals.informative:
         whole.save(indptr=np.zeros(corpus.n_pages + 1, np.int64), indices=np.empty(0, np.int32), weights=NO_WEIGHTS)
         return whole
-    engine.call(partial(_index_keywords, signals, index))
+    senders = [partial(_send_keywords, signals, block) for block in range(corpus.n_blocks)]
+    parts = shuffle(engine, senders, partial(_index_keywords, signals), corpus.n_blocks)
+    engine.call(partial(_join_files, parts, index))
     engine.map(partial(_search_block, signals, index, pieces), range(corpus.n_blocks), "Finding similar pages")
-    engine.call(partial(_join_blocks, pieces, whole))
+    engine.call(partial(_join_files, [file.location for file in pieces.files], whole))
     return whole
 
 
-def _index_keywords(signals: Signals, file: ArrayFile) -> None:
-    keywords = signals.vectors(np.arange(signals.n_pages), KEYWORDS)
-    file.save(**keyword_index(keywords, len(signals.words()))._asdict())
+def _word_bounds(signals: Signals) -> np.ndarray:
+    """The index has as many parts as the corpus has blocks."""
+    return np.arange(len(signals.vector_files.bounds)) * len(signals.words()) // len(signals.vector_files.files)
+
+
+def _send_keywords(signals: Signals, block: int) -> tuple[pa.Table, np.ndarray]:
+    first, stop = signals.vector_files.bounds[block : block + 2].tolist()
+    index = keyword_index(signals.vectors(np.arange(first, stop), KEYWORDS), len(signals.words()))
+    words = index.entry_rows()
+    rows = pa.table({"word": words, "page": index.indices + np.int32(first), "weight": index.weights})
+    return rows, np.searchsorted(_word_bounds(signals)[1:], words, side="right")
+
+
+def _index_keywords(signals: Signals, part: int, rows: pa.Table) -> dict[str, np.ndarray]:
+    first, stop = _word_bounds(signals)[part : part + 2].tolist()
+    words, pages, weights = (column.to_numpy() for column in rows.columns)
+    return heaviest(from_pairs(words - first, pages, weights, stop - first), PAGES_A_KEYWORD)._asdict()
 
 
 def _search_block(signals: Signals, index: ArrayFile, pieces: BlockFiles, block: int) -> None:
@@ -61,34 +81,32 @@ def _search_block(signals: Signals, index: ArrayFile, pieces: BlockFiles, block:
     pieces.files[block].save(**similar._replace(weights=shares.astype(np.float32))._asdict())
 
 
-def _join_blocks(pieces: BlockFiles, whole: ArrayFile) -> None:
-    blocks = [Csr(**file.arrays) for file in pieces.files]
-    whole.save(**stack(blocks)._asdict())
+def _join_files(files: Sequence[Location], whole: ArrayFile) -> None:
+    whole.save(**join_rows(Csr(**file.load_arrays()) for file in files)._asdict())
 
 
 def _save_links(corpus: Corpus, state: tuple[Evidence, Hiding | None]) -> None:
-    evidence, hiding = state
-    out, into = (
-        stack([read(block)._replace(weights=NO_WEIGHTS) for block in range(corpus.n_blocks)])
-        for read in (corpus.links, corpus.incoming)
-    )
-    if hiding:
-        out = hiding.applied(out, symmetric=all(map(np.array_equal, out, into)))
-        into = transpose(out, corpus.n_pages)
+    (evidence, hiding), blocks = state, range(corpus.n_blocks)
+    symmetric = all(all(map(np.array_equal, corpus.links(block)[:2], corpus.incoming(block)[:2])) for block in blocks)
+
+    def shown(incoming: bool, block: int) -> Csr:
+        links = (corpus.incoming if incoming else corpus.links)(block)._replace(weights=NO_WEIGHTS)
+        first = corpus.ids(block).start
+        return hiding.applied(links, first, symmetric=symmetric, incoming=incoming) if hiding else links
+
+    out, into = (join_rows(shown(incoming, block) for block in blocks) for incoming in (False, True))
     evidence.links_file.save(
         out_indptr=out.indptr, out_indices=out.indices, into_indptr=into.indptr, into_indices=into.indices
     )
 
 
-def _tally(evidence: Evidence, blocks: range) -> np.ndarray:
-    signals, graph = evidence.signals, evidence.graph()
-    tallies = new_tallies(signals.n_pages)
-    for block in blocks:
-        mentions = signals.mentions_in(block)
-        tally(mentions.rows, mentions.details, signals.mention_files.bounds[block], graph, tallies)
-    return tallies
+def _tallied(evidence: Sequence[Evidence], block: int) -> list[np.ndarray]:
+    signals = evidence[0].signals
+    mentions, first = signals.mentions_in(block), signals.mention_files.bounds[block]
+    return [cells for each in evidence for cells in tallied_cells(mentions.rows, mentions.details, first, each.graph())]
 
 
-def _save_tallies(work: tuple[Evidence, list[Location]]) -> None:
-    evidence, counts = work
-    evidence.tallies_file.save(tallies=added(counts))
+def _save_tallies(counts: Sequence[Location], numbered: tuple[int, Evidence]) -> None:
+    number, evidence = numbered
+    tallies = join(file.load_arrays()["counts"][2 * number + table] for table in (SEEN, LINKED) for file in counts)
+    evidence.tallies_file.save(tallies=tallies.reshape(2, -1, FORMS))

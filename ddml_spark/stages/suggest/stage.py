@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
+from scipy.special import expit
 
 from ddml_spark.config import Settings
 from ddml_spark.config.suggest import SuggestSettings
@@ -118,7 +119,7 @@ class _Suggesting:
 
     def _table(self, src: np.ndarray, dst: np.ndarray, log_odds: np.ndarray, direction: str) -> pa.Table:
         """Pairs come sorted by the page that they are suggested for, and then best first."""
-        probability = np.exp(-np.logaddexp(0, -log_odds.astype(np.float64)))
+        probability = expit(log_odds.astype(np.float64))
         kept = probability >= self.settings.min_probability
         src, dst, names = src[kept], dst[kept], self.corpus.names()
         page = src if direction == "out" else dst
