@@ -78,29 +78,38 @@ def nmf_kernel(folder: Path, scale: float) -> Iterator[Row]:
 def nmf_stage(folder: Path, scale: float) -> Iterator[Row]:
     """100,000 pages, each 3,000 characters from a random place in a Wikispeedia article.
 
-    The whole `features` stage is timed, from stored word counts to Parquet, choice of vocabulary included. Both peers
-    start from the finished matrix and write nothing. scikit-learn stops within 0.01% of our error. ALS makes as many
-    passes as we do over all pages, plus one for the last transform.
+    The whole `features` stage is timed on a running Spark, from stored word counts to Parquet, choice of vocabulary
+    included. Both peers start from the finished matrix and write nothing. scikit-learn stops within 0.01% of our error,
+    or at its default limit of 200 iterations. Its last digits come slowly, so the second row sets it an easier goal:
+    our error with `features.max_passes=0`. ALS makes as many passes as we do over all pages, plus one for the last
+    transform.
     """
     pq.write_table(excerpts(int(100_000 * scale)), folder / "docs.parquet", row_group_size=5000)
     ingest = ddml("ingest", "--docs", folder / "docs.parquet", "--out", folder / "corpus")
     corpus, scratch = Corpus.open(str(folder / "corpus")), Location.of(folder)
+    usual, sampled = Settings(), Settings().changed({"features.max_passes": 0})
     with spark_session("local[*]", {"spark.driver.memory": "6g"}) as spark:
-        seconds, result = timed(lambda: run_stage(Engine(scratch, session=spark), corpus, folder), repeats=3)
-        basis = Basis.load(result.location / "basis")
-        matrix = sp.vstack([corpus.words(block).square_roots(basis.vocabulary) for block in range(corpus.n_blocks)])
+        (seconds, result), quick = (
+            timed(lambda each=each: run_stage(Engine(scratch, session=spark), corpus, each, folder), repeats=3)
+            for each in (usual, sampled)
+        )
+        vocabulary = Basis.of(result).vocabulary
+        matrix = sp.vstack([corpus.words(block).square_roots(vocabulary) for block in range(corpus.n_blocks)])
         passes = result.manifest["nmf"]["passes"] + 1
         als_seconds = time_als(spark, matrix, passes, folder)
-    thread_seconds, _ = timed(lambda: run_stage(Engine(scratch), corpus, folder), repeats=3)
-    error = relative_error(matrix, nmf.transform(matrix, basis.topics), basis.topics)
+    yield beside_scikit_learn(f"`features`, {matrix.nnz:,} non-zeros", seconds, result, matrix)
+    yield beside_scikit_learn("Topics from the sample alone", *quick, matrix)
+    yield Row("`features`", seconds, "MLlib's non-negative ALS", als_seconds, 10, f"{passes} passes")
+    thread_seconds, _ = timed(lambda: run_stage(Engine(scratch), corpus, usual, folder), repeats=3)
+    yield Row("`features` without Spark", thread_seconds, note=f"ingest took {ingest.seconds:.1f} s")
+
+
+def beside_scikit_learn(work: str, seconds: float, result: Stored, matrix: sp.csr_array) -> Row:
+    topics = Basis.of(result).topics
+    error = relative_error(matrix, nmf.transform(matrix, topics), topics)
     peer_seconds, iterations, peer_error = time_scikit_learn(matrix, error * SAME_ERROR)
-    rough_seconds = time_scikit_learn(matrix, error * 1.001)[0]
-    work = f"`features`, {corpus.n_pages:,} pages and {matrix.nnz:,} non-zeros"
     note = f"relative error {error:.5f}; the peer has {peer_error:.5f} after {iterations} iterations"
-    note += f", and comes within 0.1% in {rough_seconds:.1f} s"
-    yield Row(f"{work}, running Spark", seconds, "scikit-learn", peer_seconds, 3, note)
-    yield Row("The same", seconds, "MLlib's non-negative ALS", als_seconds, 10, f"{passes} passes")
-    yield Row("The same on threads", thread_seconds, "scikit-learn", peer_seconds, 3, f"ingest: {ingest.seconds:.1f} s")
+    return Row(work, seconds, "scikit-learn", peer_seconds, 3, note)
 
 
 def excerpts(n_pages: int) -> pa.Table:
@@ -112,10 +121,10 @@ def excerpts(n_pages: int) -> pa.Table:
     )
 
 
-def run_stage(engine: Engine, corpus: Corpus, folder: Path) -> Stored:
+def run_stage(engine: Engine, corpus: Corpus, settings: Settings, folder: Path) -> Stored:
     with engine:
         out = Draft.in_scratch(Location.of(folder) / engine.scratch().name, "features")
-        features(engine, corpus, Settings(), out)
+        features(engine, corpus, settings, out)
         return out.seal()
 
 

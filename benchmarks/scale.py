@@ -55,7 +55,9 @@ def wikipedia_graph(folder: Path, scale: float) -> Iterator[Row]:
     """Whole commands on a generated power-law graph of English Wikipedia's size, 7M nodes and 200M links from TSV, and
     on one a tenth as large. Each arrow goes from the small to the large. Memory is the peak private memory of the whole
     command, without mapped files. Scratch is the peak size of its working files, which is what a cluster exchanges.
-    The last row runs on a standalone cluster of two workers, and counts the driver's Python and its JVM of 512 MiB."""
+    The local plan holds whole vectors, so two rows show `auto` holding each of the two workers to `task_memory_mb=128`
+    instead, which the small graph fits. The last row runs on a standalone cluster of two workers, and counts the
+    driver's Python and its JVM of 512 MiB."""
     yield from _rows(*(_graph_costs(folder / f"{share}", share * scale) for share in (0.1, 1)))
 
 
@@ -76,6 +78,9 @@ def _graph_costs(folder: Path, scale: float) -> dict[str, Cost]:
     measure("`rank --query`", "rank", corpus, "--query", seeds[1], out=folder / "ranks")
     measure("`rank --method pagerank`", "rank", corpus, "--method", "pagerank", out=folder / "pagerank")
     measure("`classify`, 4 classes", "classify", corpus, "--labels", folder / "seeds.tsv", out=folder / "labels")
+    for command, seeded in (("rank", ("--query", seeds[1])), ("classify", ("--labels", folder / "seeds.tsv"))):
+        bounded = (command, corpus, *seeded, "--set=engine.task_memory_mb=128")
+        measure(f"`{command}` in 128 MiB a task", *bounded, out=folder / f"bounded-{command}")
     with standalone(folder / "cluster") as cluster:
         conf = [f"--set={key}={value}" for key, value in (DRIVER_CONF | {"spark.driver.memory": "512m"}).items()]
         options = ["--query", seeds[1], "--plan", "partitioned", "--master", cluster.url, *conf]

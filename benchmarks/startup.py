@@ -7,7 +7,12 @@ from pathlib import Path
 from benchmarks.harness import Row, benchmark, ddml, run
 from ddml_spark.sources.generated_wiki import write_wiki
 from ddml_spark.store.corpus import Corpus
+from tests.cluster.servers import DRIVER_CONF, SPARK_HOME
 
+_JOBS = Path(__file__).parents[1] / "jobs"
+_MASTER = ("--master", "local[2]")
+_CONF = DRIVER_CONF | {"spark.pyspark.python": sys.executable}
+_SUBMIT = (SPARK_HOME / "bin" / "spark-submit", *_MASTER, *(f"--conf={key}={value}" for key, value in _CONF.items()))
 _ONE_TASK = """
 import os, sys
 os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
@@ -20,9 +25,9 @@ spark.stop()
 
 @benchmark
 def tiny_corpus(folder: Path, scale: float) -> Iterator[Row]:
-    """Whole commands on a wiki of 200 pages, with kernels already compiled. The peer is a script that starts Spark and
-    runs one Python task, and the target is to take at most 1.5 times as long. The notes give the same command with
-    `--master local[2]`, where each round of tasks is a Spark job."""
+    """Whole commands on a wiki of 200 pages, with kernels already compiled and `--master local[2]`. The peer is a
+    script that starts Spark and runs one Python task, and the target is to take at most 1.5 times as long. Spark starts,
+    but input this small stays on the driver. The notes give the same job under `spark-submit`, and without a master."""
     dump, done, seeds = folder / "wiki.xml", folder / "done", folder / "seeds.tsv"
     write_wiki(dump, pages=200, seed=2)
     ddml("run", dump, "--out", done)
@@ -41,8 +46,10 @@ def tiny_corpus(folder: Path, scale: float) -> Iterator[Row]:
     }
     floor = min(run(sys.executable, "-c", _ONE_TASK).seconds for _ in range(2))
     for name, arguments in commands.items():
-        seconds = min(ddml(name, *arguments, "--out", folder / f"{name}-{repeat}").seconds for repeat in range(2))
-        on_spark = ddml(name, *arguments, "--master", "local[2]", "--out", folder / f"{name}-spark").seconds
-        yield Row(f"`{name}`", seconds, "Spark and one task", floor, 1 / 1.5, f"{on_spark:.1f} s on Spark")
+        alone = min(ddml(name, *arguments, "--out", folder / f"{name}-{repeat}").seconds for repeat in range(2))
+        seconds = ddml(name, *arguments, *_MASTER, "--out", folder / f"{name}-spark").seconds
+        submitted = run(*_SUBMIT, _JOBS / f"{name}.py", *arguments, "--out", folder / f"{name}-submitted").seconds
+        note = f"{submitted:.1f} s submitted; {alone:.1f} s without Spark"
+        yield Row(f"`{name}`", seconds, "Spark and one task", floor, 1 / 1.5, note)
     for arguments in (["--help"], ["show", done / "ranks"]):
         yield Row(f"`ddml {arguments[0]}`", ddml(*arguments).seconds, note="no JVM")

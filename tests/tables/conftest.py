@@ -60,15 +60,10 @@ def ingested(engine, tmp_path_factory):
         corpus = Corpus.open(out.seal().location)
         names = corpus.names().to_pylist()
         blocks = range(corpus.n_blocks) if corpus.has_text else ()
+        titles = [title for block in range(corpus.n_blocks) for title in corpus.titles(block).to_pylist()]
         return Ingested(
             names,
-            titles=dict(
-                zip(
-                    names,
-                    (title.as_py() for block in range(corpus.n_blocks) for title in corpus.titles(block)),
-                    strict=True,
-                )
-            ),
+            titles=dict(zip(names, titles, strict=True)),
             text=dict(zip(names, (text for block in blocks for text in corpus.text(block).to_pylist()), strict=False)),
             links={(names[row["src"]], names[row["dst"]]) for row in corpus.table("edges").to_pylist()},
             categories={(names[row["id"]], row["category"]) for row in corpus.table("categories").to_pylist()},

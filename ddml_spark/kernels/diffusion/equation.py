@@ -19,10 +19,12 @@ from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.compiled import compiled
 from ddml_spark.kernels.csr import Csr
 from ddml_spark.kernels.diffusion.loops import gather, inner_products
+from ddml_spark.kernels.prefetch import prefetch
 from ddml_spark.kernels.signals.rows import frozen
 
 Method = Literal["diffusion", "pagerank"]
 Solver = Literal["conjugate-gradients", "paper"]
+_ROWS_AHEAD = 16
 
 
 @dataclass(frozen=True)
@@ -124,31 +126,35 @@ class Rows:
         return (self.degrees == 0) @ u
 
     def spread(self, u: Iterable[Window], out: np.ndarray, factors: np.ndarray | None = None) -> None:
-        """out += α D⁻¹W u, times a factor for each column."""
+        """out += α D⁻¹W u, times a factor for each column. The windows come in order, and cover every page."""
         by_column = (1.0,) * out.shape[1] if factors is None else tuple(factors.tolist())
+        cursors: dict[int, np.ndarray] = {}
         for window in u:
             values, row = frozen(window.values).ravel(), 0
-            for block in self.blocks:
+            for number, block in enumerate(self.blocks):
                 here = slice(row, row + block.n_rows)
-                gather(_entries_in(block, window), values, window.first, (self._damping[here], by_column), out[here])
+                links: tuple[np.ndarray, ...]
+                links = frozen(block.indptr), frozen(block.indices), frozen(block.weights, np.float64)
+                if not window.whole:
+                    cursor = cursors.setdefault(number, block.indptr[:-1].copy())
+                    links = tuple(map(frozen, _next_entries(links, cursor, window.first + len(window.values))))
+                gather(links, values, window.first, (self._damping[here], by_column), out[here])
                 row = here.stop
 
 
-def _entries_in(block: Csr, window: Window) -> tuple[np.ndarray, ...]:
-    """Where each row's entries inside the window start and stop, then the indices and weights."""
-    indptr, indices = frozen(block.indptr), frozen(block.indices)
-    if window.whole:
-        starts, stops = indptr[:-1], indptr[1:]
-    else:
-        starts = _first_entries(indptr, indices, window.first)
-        stops = _first_entries(indptr, indices, window.first + len(window.values))
-    return frozen(starts), frozen(stops), indices, frozen(block.weights.astype(np.float64, copy=False))
-
-
 @compiled
-def _first_entries(indptr: np.ndarray, indices: np.ndarray, page: int) -> np.ndarray:
-    """For each row, the position of its first entry in column `page` or beyond."""
-    found = indptr[:-1].copy()
-    for row in range(len(found)):
-        found[row] += np.searchsorted(indices[indptr[row] : indptr[row + 1]], page)
-    return found
+def _next_entries(links: tuple[np.ndarray, ...], cursors: np.ndarray, stop: int) -> tuple[np.ndarray, ...]:
+    """Each row's entries from its cursor up to the column `stop`, side by side so that prefetching finds them."""
+    indptr, indices, weights = links
+    taken, columns, values = np.zeros_like(indptr), np.empty_like(indices), np.empty_like(weights)
+    count = 0
+    for row in range(len(cursors)):
+        prefetch(indices, cursors[min(row + _ROWS_AHEAD, len(cursors) - 1)])
+        entry = cursors[row]
+        while entry < indptr[row + 1] and indices[np.uint64(entry)] < stop:
+            columns[np.uint64(count)] = indices[np.uint64(entry)]
+            if len(weights):
+                values[np.uint64(count)] = weights[np.uint64(entry)]
+            entry, count = entry + 1, count + 1
+        cursors[row], taken[row + 1] = entry, count
+    return taken, columns[:count], values[:count]

@@ -6,9 +6,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from ddml_spark.kernels.compiled import compiled_fast
+from ddml_spark.kernels.compiled import compiled_fast, intrinsic
 from ddml_spark.kernels.prefetch import prefetch
 
 _ENTRIES_AHEAD = 48
@@ -17,7 +16,8 @@ _CACHED_VALUES = 1_500_000
 _CACHE_LINE_VALUES = 8
 
 
-def _registers_code(_: Any, like: Any) -> Any:
+@intrinsic
+def _registers(_: Any, like: Any) -> Any:
     """Room for as many float64 as the tuple `like` has items. It is on the stack, so LLVM moves it into registers."""
 
     def generate(_context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
@@ -26,16 +26,13 @@ def _registers_code(_: Any, like: Any) -> Any:
     return types.CPointer(types.float64)(like), generate
 
 
-_registers: Any = intrinsic(_registers_code)
-
-
 @compiled_fast
 def gather(links: tuple[np.ndarray, ...], values: np.ndarray, first: int, scales: tuple, out: np.ndarray) -> None:
     """out[i, k] += row_scales[i] column_scales[k] Σₑ weights[e] values[indices[e] − first, k], over row i's entries.
 
     `values` is flat. The column scales are a tuple, whose length Numba knows: each width gets its own unrolled loop.
     """
-    starts, stops, indices, weights = links
+    indptr, indices, weights = links
     row_scales, column_scales = scales
     width, last = len(column_scales), len(indices) - 1
     totals, weighted, uncached = _registers(column_scales), len(weights) > 0, len(values) > _CACHED_VALUES
@@ -43,7 +40,7 @@ def gather(links: tuple[np.ndarray, ...], values: np.ndarray, first: int, scales
         for column in range(width):
             totals[column] = 0.0
         # Unsigned indices spare Numba's test for negative ones.
-        for entry in range(starts[row], stops[row]):
+        for entry in range(indptr[row], indptr[row + 1]):
             if uncached:
                 ahead = (indices[np.uint64(min(entry + _ENTRIES_AHEAD, last))] - first) * width
                 for offset in range(0, width, _CACHE_LINE_VALUES):

@@ -16,6 +16,7 @@ from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import MissingInput
 from ddml_spark.kernels.csr import offsets_of
+from ddml_spark.kernels.names import encode
 from ddml_spark.kernels.strings import as_strings, string_buffers
 from ddml_spark.stages.features.groups import BLOCKS_A_TASK, block_groups
 from ddml_spark.store.corpus import Corpus
@@ -124,5 +125,5 @@ def _scatter_counts(corpus: Corpus, n_buckets: int, work: tuple[range, Location]
 def _added(counts: Iterable[pa.Table]) -> pa.Table:
     """The sum for each word. Encoding and counting is several times as fast as Arrow's `group_by`."""
     table = pa.concat_tables(counts)
-    words = as_strings(table["word"]).dictionary_encode()
-    return pa.table({"word": words.dictionary, "pages": np.bincount(words.indices, table["pages"]).astype(np.int64)})
+    words, positions = encode(table["word"])
+    return pa.table({"word": words, "pages": np.bincount(positions, table["pages"]).astype(np.int64)})

@@ -16,8 +16,8 @@ from ddml_spark.stages.diffusion.problem import Piece, Solved, Sources
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.output import Draft
 
-ROWS_A_TASK = 4_000_000
-_SAMPLES_A_SHARE = 64
+ROWS_A_TASK = 1_000_000
+_SAMPLES_A_SHARE = 4  # from each run, which keeps any share within a quarter of its due
 
 
 class Run(NamedTuple):
