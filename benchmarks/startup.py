@@ -26,8 +26,9 @@ spark.stop()
 @benchmark
 def tiny_corpus(folder: Path, scale: float) -> Iterator[Row]:
     """Whole commands on a wiki of 200 pages, with kernels already compiled and `--master local[2]`. The peer is a
-    script that starts Spark and runs one Python task, and the target is to take at most 1.5 times as long. Spark starts,
-    but input this small stays on the driver. The notes give the same job under `spark-submit`, and without a master."""
+    script that starts Spark and runs one Python task, and the target is to take at most 1.5 times as long. Spark
+    starts, but input this small stays on the driver. The notes give the job under `spark-submit`, and with no master.
+    """
     dump, done, seeds = folder / "wiki.xml", folder / "done", folder / "seeds.tsv"
     write_wiki(dump, pages=200, seed=2)
     ddml("run", dump, "--out", done)

@@ -2,11 +2,11 @@
 
 import os
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import psutil
 from threadpoolctl import threadpool_limits
@@ -46,6 +46,8 @@ class Engine:
         self.packages = list(packages)
         self.shared: list[Location] = []  # what tasks must see, besides scratch
         self._scratch = scratch / f"scratch-{uuid.uuid4().hex}"
+        self._lasting = scratch / f"scratch-{uuid.uuid4().hex}"
+        self._made: dict[Hashable, Any] = {}
         self._session = session
         self._spark_conf = dict(spark_conf or {})
         self._cleanup = ExitStack()
@@ -57,15 +59,24 @@ class Engine:
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
         self.clear_scratch()
+        _clear(self._lasting)
 
     def scratch(self) -> Location:
         """A fresh name for a file or folder, which lasts until the stage ends."""
         return self._scratch / uuid.uuid4().hex[:12]
 
     def clear_scratch(self) -> None:
-        # After an interrupt a task may still be writing; the next run clears what it leaves.
-        with suppress(OSError):
-            self._scratch.remove()
+        _clear(self._scratch)
+
+    def once(self, key: Hashable, make: Callable[[], Result]) -> Result:
+        """`make()`, or what it gave an earlier stage for this key. Its scratch files last as long as the engine."""
+        if key not in self._made:
+            passing, self._scratch = self._scratch, self._lasting
+            try:
+                self._made[key] = make()
+            finally:
+                self._scratch = passing
+        return self._made[key]
 
     @property
     def spark(self) -> "SparkSession":
@@ -164,6 +175,12 @@ class Engine:
                 break
             advance()
         return [future.result() for future in futures]
+
+
+def _clear(scratch: Location) -> None:
+    # After an interrupt a task may still be writing; the next run clears what it leaves.
+    with suppress(OSError):
+        scratch.remove()
 
 
 def _cores() -> int:

@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from ddml_spark.kernels.compiled import compiled
+from ddml_spark.kernels.trees import sum_leaves
 
 DEPTH = 6
 _LEAVES = 1 << DEPTH
-_BATCH = 256  # rows that descend a tree together, so that their loads overlap
 _HELD_OUT_GROUPS = 7  # one group in this many decides when to stop
 _FEWEST_TO_LEARN = 20  # rows of each class
 _PARAMETERS = {
@@ -49,8 +48,7 @@ class Ranker(NamedTuple):
         """float32 (n,) for finite rows (n, signals)."""
         if self.columns.max(initial=0) >= rows.shape[1]:
             raise ValueError(f"The ranker reads column {self.columns.max()}, but rows have {rows.shape[1]} columns.")
-        # Copies are writeable like fresh arrays, so mapped models need no second compilation.
-        return _sum_leaves(np.require(rows, np.float32, ["C", "W"]), *(np.array(part) for part in self))
+        return sum_leaves(rows, *self)
 
     def trees(self, chosen: slice) -> "Ranker":
         """Some of the trees. The first few already rank well enough to discard most candidates."""
@@ -125,22 +123,3 @@ def from_trees(roots: list[dict[str, Any]]) -> Ranker:
     for tree, root in enumerate(roots):
         place(tree, root, 1)
     return ranker
-
-
-@compiled
-def _sum_leaves(rows: np.ndarray, columns: np.ndarray, thresholds: np.ndarray, leaves: np.ndarray) -> np.ndarray:
-    totals = np.zeros(len(rows), np.float32)
-    nodes = np.empty(_BATCH, np.uint32)
-    for first in range(0, len(rows), _BATCH):
-        batch, sums = rows[first : first + _BATCH], totals[first : first + _BATCH]
-        for tree in range(len(leaves)):
-            column, threshold, leaf = columns[tree], thresholds[tree], leaves[tree]
-            for row in range(len(batch)):
-                nodes[row] = 2 + (batch[row, column[1]] > threshold[1])
-            for _ in range(DEPTH - 1):
-                for row in range(len(batch)):
-                    node = nodes[row]
-                    nodes[row] = 2 * node + (batch[row, column[node]] > threshold[node])
-            for row in range(len(batch)):
-                sums[row] += leaf[nodes[row] & np.uint32(_LEAVES - 1)]
-    return totals

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from ddml_spark.config import load_settings
+from ddml_spark.kernels.signals.content import side_by_side
 from ddml_spark.stages.signals import SIGNAL_NAMES, indexing, prepare_signals
 
 DOCS = {
@@ -21,13 +22,17 @@ def signals_of(engine, corpus, **options):
     return prepare_signals(engine, corpus, load_settings({"features.min_pages": 1}), **options)
 
 
+def matrix_of(signals, src, dst):
+    return side_by_side(signals.columns(src, dst))
+
+
 def test_signals_depend_on_neither_links_nor_blocks_nor_order(engine, make_corpus):
-    expected = signals_of(engine, make_corpus(docs=DOCS)).matrix(*ALL_PAIRS)
+    expected = matrix_of(signals_of(engine, make_corpus(docs=DOCS)), *ALL_PAIRS)
     other = signals_of(engine, make_corpus(docs=DOCS, links=[("Bee", "Granite")], block_bytes=1))
     order = np.random.default_rng(0).permutation(len(expected))
     assert expected.shape == (30, len(SIGNAL_NAMES))
     assert np.isfinite(expected).all()
-    assert np.array_equal(other.matrix(*(ids[order] for ids in ALL_PAIRS)), expected[order])
+    assert np.array_equal(matrix_of(other, *(ids[order] for ids in ALL_PAIRS)), expected[order])
 
 
 def test_titles_indexed_in_parts_give_the_whole_index(engine, make_corpus, monkeypatch):
@@ -57,7 +62,7 @@ def test_candidates_stay_inside_the_set_and_put_mentions_first(engine, make_corp
 
 
 def test_without_mentions_only_the_words_speak(engine, make_corpus):
-    matrix = signals_of(engine, make_corpus(docs=DOCS), mentions=False).matrix(*ALL_PAIRS)
+    matrix = matrix_of(signals_of(engine, make_corpus(docs=DOCS), mentions=False), *ALL_PAIRS)
     varying = {name for name, column in zip(SIGNAL_NAMES, matrix.T, strict=True) if np.ptp(column)}
     assert varying == {"cosine", "src_length", "dst_length"}
 
@@ -65,7 +70,7 @@ def test_without_mentions_only_the_words_speak(engine, make_corpus):
 @pytest.mark.parametrize("content", [{"links": [("a", "b")]}, {"docs": {"a": "", "b": "?"}}])
 def test_pages_without_words_give_no_evidence(engine, make_corpus, content):
     signals, pair = signals_of(engine, make_corpus(**content)), (np.array([0]), np.array([1]))
-    assert signals.matrix(*pair).shape == (1, len(SIGNAL_NAMES))
+    assert matrix_of(signals, *pair).shape == (1, len(SIGNAL_NAMES))
     assert (signals.cosine(*pair)[0], signals.mentioned(*pair)[0]) == (0, False)
     assert signals.reasons(*pair).to_pylist() == [None]
     assert len(signals.candidates(np.arange(2), 5)[0]) == 0
@@ -74,6 +79,6 @@ def test_pages_without_words_give_no_evidence(engine, make_corpus, content):
 def test_the_handle_travels_without_its_arrays(engine, make_corpus):
     signals = signals_of(engine, make_corpus(docs=DOCS))
     before = pickle.dumps(signals)
-    expected = signals.matrix(*ALL_PAIRS)
+    expected = matrix_of(signals, *ALL_PAIRS)
     assert pickle.dumps(signals) == before
-    assert np.array_equal(pickle.loads(before).matrix(*ALL_PAIRS), expected)
+    assert np.array_equal(matrix_of(pickle.loads(before), *ALL_PAIRS), expected)

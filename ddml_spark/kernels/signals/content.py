@@ -69,9 +69,10 @@ def names_the_page(details: np.ndarray) -> np.ndarray:
 
 
 def side_by_side(columns: list[np.ndarray]) -> np.ndarray:
-    """One float32 matrix from single columns and groups of them."""
-    groups = [column[:, None] if column.ndim == 1 else column for column in columns]
-    return np.concatenate(groups, axis=1, dtype=np.float32, casting="unsafe")
+    """One float32 matrix from single columns and groups of them, in Fortran order, which is how trees read it."""
+    groups = [np.atleast_2d(column.T) for column in columns]
+    by_column = np.empty((sum(map(len, groups)), groups[0].shape[1]), np.float32)
+    return np.concatenate(groups, out=by_column, casting="unsafe").T
 
 
 def _share(counts: np.ndarray, n_pages: int) -> np.ndarray:

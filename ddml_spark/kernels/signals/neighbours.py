@@ -6,7 +6,7 @@ import numpy as np
 
 from ddml_spark.kernels.compiled import compiled
 from ddml_spark.kernels.csr import Csr
-from ddml_spark.kernels.signals.rows import frozen, position_in
+from ddml_spark.kernels.signals.rows import NO_WEIGHTS, frozen, frozen_rows, position_in, prefetch_rows
 
 
 class CommonNeighbours(NamedTuple):
@@ -18,7 +18,7 @@ class CommonNeighbours(NamedTuple):
 def common_neighbours(undirected: Csr, src: np.ndarray, dst: np.ndarray) -> CommonNeighbours:
     """A pair costs its smaller degree times the logarithm of its larger one. Weights are ignored."""
     pairs = frozen(src, np.int32), frozen(dst, np.int32)
-    return CommonNeighbours(*_intersect(frozen(undirected.indptr), frozen(undirected.indices), *pairs))
+    return CommonNeighbours(*_intersect(frozen_rows(undirected._replace(weights=NO_WEIGHTS)), *pairs))
 
 
 def adamic_adar(undirected: Csr, src: np.ndarray, dst: np.ndarray) -> np.ndarray:
@@ -26,10 +26,12 @@ def adamic_adar(undirected: Csr, src: np.ndarray, dst: np.ndarray) -> np.ndarray
 
 
 @compiled
-def _intersect(indptr: np.ndarray, indices: np.ndarray, src: np.ndarray, dst: np.ndarray) -> tuple:
+def _intersect(graph: Csr, src: np.ndarray, dst: np.ndarray) -> tuple:
+    indptr, indices, _ = graph
     counts, scores = np.zeros(len(src), np.int32), np.zeros(len(src), np.float32)
     rarest = np.full(len(src), -1, np.int32)
     for pair in range(len(src)):
+        prefetch_rows(graph, dst, pair)
         small, large, fewest = src[pair], dst[pair], len(indptr)
         if indptr[small + 1] - indptr[small] > indptr[large + 1] - indptr[large]:
             small, large = large, small

@@ -4,7 +4,7 @@ import numpy as np
 
 from ddml_spark.kernels.compiled import compiled
 from ddml_spark.kernels.csr import Csr
-from ddml_spark.kernels.signals.rows import NO_WEIGHTS, frozen, frozen_rows, select_best
+from ddml_spark.kernels.signals.rows import NO_WEIGHTS, frozen, frozen_rows, prefetch_rows, select_best
 from ddml_spark.kernels.signals.walks import CLOSENESS, WALK_SIGNALS, Graph, Sums, row_of, walk
 
 PATH_SIGNALS = (
@@ -74,6 +74,7 @@ def _describe(similar: Csr, sums: Sums, ties: np.ndarray, pages: np.ndarray, sig
     indptr, indices, weights = similar
     slots, _, values = sums
     for at in range(len(pages)):
+        prefetch_rows(similar, pages, at)
         page, linked, linking = pages[at], np.float32(0), np.float32(0)
         for signal in range(len(values)):
             signals[at, signal] = values[signal, slots[page]]

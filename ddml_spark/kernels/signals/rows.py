@@ -4,8 +4,10 @@ import numpy as np
 
 from ddml_spark.kernels.compiled import compiled, inlined
 from ddml_spark.kernels.csr import Csr, offsets_of
+from ddml_spark.kernels.prefetch import prefetch
 
 NO_WEIGHTS = np.empty(0, np.float32)
+_ROWS_AHEAD, _ENTRIES_AHEAD, _CACHE_LINE = 4, 128, 16
 
 
 def frozen(array: np.ndarray, dtype: type | None = None) -> np.ndarray:
@@ -58,7 +60,7 @@ def best_pairs(groups: np.ndarray, scores: np.ndarray, top: int) -> np.ndarray:
 
 def find_entries(rows: Csr, row: np.ndarray, column: np.ndarray) -> np.ndarray:
     """The position of each (row, column) in sorted rows, or -1."""
-    return _find(frozen(rows.indptr), frozen(rows.indices), frozen(row, np.int32), frozen(column, np.int32))
+    return _find(frozen_rows(rows._replace(weights=NO_WEIGHTS)), frozen(row, np.int32), frozen(column, np.int32))
 
 
 @compiled
@@ -89,6 +91,18 @@ def _best_entries(indptr: np.ndarray, scores: np.ndarray, kept: np.ndarray) -> n
 
 
 @inlined
+def prefetch_rows(rows: Csr, wanted: np.ndarray, at: int) -> None:
+    """For a loop that is about to read the row `wanted[at]`: start loading the rows that come soon after it."""
+    last = len(wanted) - 1
+    prefetch(rows.indptr, wanted[min(at + 2 * _ROWS_AHEAD, last)])
+    row = wanted[min(at + _ROWS_AHEAD, last)]
+    start = rows.indptr[row]
+    for entry in range(start, min(rows.indptr[row + 1], start + _ENTRIES_AHEAD) + _CACHE_LINE - 1, _CACHE_LINE):
+        prefetch(rows.indices, entry)
+        prefetch(rows.weights, entry if len(rows.weights) else 0)
+
+
+@inlined
 def position_in(values: np.ndarray, start: int, stop: int, wanted: int) -> int:
     """Where the sorted `values[start:stop]` hold `wanted`, or -1. The search has no branch to mispredict."""
     length = stop - start
@@ -100,8 +114,9 @@ def position_in(values: np.ndarray, start: int, stop: int, wanted: int) -> int:
 
 
 @compiled
-def _find(indptr: np.ndarray, indices: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    found = np.empty(len(rows), np.int64)
-    for pair in range(len(rows)):
-        found[pair] = position_in(indices, indptr[rows[pair]], indptr[rows[pair] + 1], columns[pair])
+def _find(rows: Csr, wanted: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    (indptr, indices, _), found = rows, np.empty(len(wanted), np.int64)
+    for pair in range(len(wanted)):
+        prefetch_rows(rows, wanted, pair)
+        found[pair] = position_in(indices, indptr[wanted[pair]], indptr[wanted[pair] + 1], columns[pair])
     return found

@@ -4,7 +4,7 @@ import numpy as np
 
 from ddml_spark.kernels.compiled import compiled, compiled_fast, inlined
 from ddml_spark.kernels.csr import Csr
-from ddml_spark.kernels.signals.rows import frozen, frozen_rows, heaviest, select_best, transpose
+from ddml_spark.kernels.signals.rows import frozen, frozen_rows, heaviest, prefetch_rows, select_best, transpose
 
 WORDS_KEPT = 128
 KEYWORDS = 32  # the words by which a page finds others and is found
@@ -61,6 +61,7 @@ def _dot_rows(left: Csr, right: Csr, left_rows: np.ndarray, right_rows: np.ndarr
     for pair in range(len(products)):
         if pair == 0 or left_rows[pair] != left_rows[pair - 1]:
             _lay_out(left, left_rows[pair], dense, 1.0)
+        prefetch_rows(right, right_rows, pair)
         total = np.float32(0)
         for entry in range(np.uint64(right.indptr[right_rows[pair]]), np.uint64(right.indptr[right_rows[pair] + 1])):
             total += dense[np.uint32(right.indices[entry])] * right.weights[entry]
@@ -76,13 +77,17 @@ def _shared_columns(
 ) -> np.ndarray:
     shared = np.full((len(left_rows), WORDS_SHOWN), -1, np.int32)
     for pair in range(len(shared)):
-        _lay_out(left, left_rows[pair], dense, 1.0)
+        if pair == 0 or left_rows[pair] != left_rows[pair - 1]:
+            _lay_out(left, left_rows[pair], dense, 1.0)
+        prefetch_rows(right, right_rows, pair)
         found = 0
         for entry in range(right.indptr[right_rows[pair]], right.indptr[right_rows[pair] + 1]):
-            if dense[right.indices[entry]] and found < WORDS_SHOWN:
+            if dense[right.indices[entry]]:
                 shared[pair, found] = right.indices[entry]
-                found += 1
-        _lay_out(left, left_rows[pair], dense, 0.0)
+                if (found := found + 1) == WORDS_SHOWN:
+                    break
+        if pair + 1 == len(shared) or left_rows[pair] != left_rows[pair + 1]:
+            _lay_out(left, left_rows[pair], dense, 0.0)
     return shared
 
 
@@ -96,6 +101,7 @@ def _most_similar(queries: Csr, index: Csr, first_page: int, n_pages: int, top: 
     for query in range(n_queries):
         n_met = 0
         for entry in range(queries.indptr[query], queries.indptr[query + 1]):
+            prefetch_rows(index, queries.indices, entry)
             word = queries.indices[entry]
             for posting in range(index.indptr[word], index.indptr[word + 1]):
                 page, product = index.indices[posting], queries.weights[entry] * index.weights[posting]

@@ -6,7 +6,7 @@ import numpy as np
 
 from ddml_spark.kernels.compiled import compiled, inlined
 from ddml_spark.kernels.csr import Csr
-from ddml_spark.kernels.signals.rows import select_best
+from ddml_spark.kernels.signals.rows import prefetch_rows, select_best
 
 # For a source i and a target j, each with its worth in `closeness`. A path counts 1/√(1 + links of its middle page k).
 _WORTHS = {
@@ -116,6 +116,7 @@ def _spread(links: Csr, middles: np.ndarray, weights: np.ndarray, sums: Sums, si
     indptr, indices, _ = links
     slots, pages, values = sums.slots, sums.pages, sums.values[signal]
     for at in range(0, len(middles), len(middles) // _FAN + 1):
+        prefetch_rows(links, middles, at)
         start, stop = indptr[middles[at]], indptr[middles[at] + 1]
         weight = weights[at] if len(weights) else np.float32(1) / np.sqrt(np.float32(1 + stop - start))
         step = (stop - start) // _FAN + 1

@@ -12,6 +12,7 @@ from ddml_spark.kernels.ddml.encoding import Nodes
 from ddml_spark.kernels.ddml.graphs import Pairs, all_pairs, owners
 from ddml_spark.kernels.ddml.parameters import Parameters
 from ddml_spark.kernels.ranker import Ranker
+from ddml_spark.kernels.signals.content import side_by_side
 from ddml_spark.stages.signals import SIGNAL_NAMES, Signals
 
 COLUMNS = (*SIGNAL_NAMES, "similarity", "out_preference", "in_preference", "category_size")
@@ -82,5 +83,5 @@ class PairWeigher:
         for start in range(0, max(len(similarity), 1), _PAIRS_AT_ONCE):
             part = slice(start, start + _PAIRS_AT_ONCE)
             src, dst = pairs.take(part)
-            own = np.stack([similarity[part], outgoing[src], incoming[dst], sizes[src]], axis=1, dtype=np.float32)
-            yield np.hstack([self.signals.matrix(pages[src], pages[dst]), own])
+            own = [similarity[part], outgoing[src], incoming[dst], sizes[src]]
+            yield side_by_side([*self.signals.columns(pages[src], pages[dst]), *own])

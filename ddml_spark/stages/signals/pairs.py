@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ddml_spark.kernels.csr import Csr, from_pairs, stack
-from ddml_spark.kernels.signals.content import SIGNAL_NAMES, content_rows, names_the_page, side_by_side
+from ddml_spark.kernels.signals.content import SIGNAL_NAMES, content_rows, names_the_page
 from ddml_spark.kernels.signals.mentions import DETAILS, EXACT_COUNT, SURENESS, Mentions, details_at
 from ddml_spark.kernels.signals.rows import best_pairs, find_entries, spans, take_rows
 from ddml_spark.kernels.signals.similarity import (
@@ -37,15 +37,11 @@ class Signals:
     vector_files: BlockFiles
     mention_files: BlockFiles
 
-    def matrix(self, src: np.ndarray, dst: np.ndarray) -> np.ndarray:
-        """float32 (pairs, len(SIGNAL_NAMES))."""
-        return side_by_side(self.columns(src, dst, self.details(src, dst)))
-
-    def columns(self, src: np.ndarray, dst: np.ndarray, details: np.ndarray) -> list[np.ndarray]:
-        """The matrix in groups of columns, for callers that have the pairs' `details` and add columns of their own."""
+    def columns(self, src: np.ndarray, dst: np.ndarray, details: np.ndarray | None = None) -> list[np.ndarray]:
+        """The pairs' SIGNAL_NAMES, in groups of columns. A caller that has their `details` spares a search."""
         if not self.informative:
             return [np.zeros((len(src), len(SIGNAL_NAMES)), np.uint8)]
-        mentions = details, self.details(dst, src)
+        mentions = self.details(src, dst) if details is None else details, self.details(dst, src)
         return content_rows((src, dst), self.cosine(src, dst), mentions, **self.pages_file.arrays)
 
     def cosine(self, src: np.ndarray, dst: np.ndarray) -> np.ndarray:

@@ -25,6 +25,11 @@ _MOST_WORDS = 400_000  # far more than topics need, since rare words are the bes
 
 def prepare_signals(engine: Engine, corpus: Corpus, settings: Settings, *, mentions: bool = True) -> Signals:
     """Find every page's tf-idf vector and, if asked, its mentions. The corpus's links are never read."""
+    key = "signals", corpus, settings.features.model_dump_json(), mentions
+    return engine.once(key, partial(_prepare, engine, corpus, settings, mentions))
+
+
+def _prepare(engine: Engine, corpus: Corpus, settings: Settings, mentions: bool) -> Signals:
     signals = Signals(
         corpus.n_pages,
         informative=corpus.has_words,

@@ -47,7 +47,7 @@ class PairScorer:
         src, _, rows = candidates
         rough = rule_of_thumb(rows) + self.ranker.trees(slice(_FIRST_TREES)).log_odds(rows)
         shortlist = best_pairs(src, rough, 2 * top + 10)
-        rows = rows.take(shortlist, axis=0)
+        rows = rows.T.take(shortlist, axis=1).T
         rest = self.ranker.trees(slice(_FIRST_TREES, None)).log_odds(rows)
         log_odds = from_hidden_to_missing(rough[shortlist] + rest, rows)
         best = best_pairs(src[shortlist], log_odds, top)
