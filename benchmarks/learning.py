@@ -1,9 +1,10 @@
 """Training the link model, and scoring with it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from ortools.graph.python.min_cost_flow import SimpleMinCostFlow
@@ -203,19 +204,23 @@ def scoring(folder: Path, scale: float) -> Iterator[Row]:
     for preset in ("default", "paper"):
         ddml("train", corpus, "--preset", preset, "--out", folder / preset)
     pages, model = Corpus.open(str(corpus)), Model.open(str(folder / "default"))
-    with Engine(Location.of(folder), EngineSettings(workers=1)) as engine:
-        kernels, _ = timed(partial(score_in_memory, engine, pages, model), repeats=2)
-    whole = ddml("score", corpus, "--model", model.location, "--out", folder / "links")
-    with Engine(Location.of(folder)) as engine:
-        ideal = "its kernels' time, divided by the cores", kernels / engine.workers, 0.67
-    yield Row(f"`score`, {pages.categories().members.n_rows:,} categories, whole command", whole.seconds, *ideal)
-    with Engine(Location.of(folder), EngineSettings(master="local[*]")) as spark:
-        stage = partial(score, spark, pages, model, Settings())
-        yield Row(
-            "The same on a running Spark",
-            timed(lambda: stage(Draft.in_scratch(spark.scratch(), "links")), 2)[0],
-            *ideal,
-        )
+
+    def on_fresh_engine(work: Callable[[Engine], None], **options: Any) -> float:
+        """An engine would keep the signals from one repeat for the next."""
+        with Engine(Location.of(folder), **options) as engine:
+            return timed(partial(work, engine))[0]
+
+    def stage(engine: Engine) -> None:
+        score(engine, pages, model, Settings(), Draft.in_scratch(engine.scratch(), "links"))
+
+    in_memory = partial(score_in_memory, corpus=pages, model=model)
+    kernels = min(on_fresh_engine(in_memory, settings=EngineSettings(workers=1)) for _ in range(2))
+    ideal = "its kernels' time, divided by the cores", kernels / Engine(Location.of(folder)).workers, 1 / 1.5
+    whole = min(ddml("score", corpus, "--model", model.location, "--out", folder / name).seconds for name in "ab")
+    yield Row(f"`score`, {pages.categories().members.n_rows:,} categories, whole command", whole, *ideal)
+    with Engine(Location.of(folder), EngineSettings(master="local[*]")) as running:
+        on_spark = min(on_fresh_engine(stage, session=running.spark) for _ in range(2))
+    yield Row("The stage on a running Spark", on_spark, *ideal)
 
     corpus = wiki_corpus(folder, "one", int(100_000 * scale), 1)
     for preset in ("default", "paper"):

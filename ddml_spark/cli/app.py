@@ -1,5 +1,7 @@
 """The table of commands, and how a command ends."""
 
+import atexit
+import gc
 import json
 import logging
 import os
@@ -69,6 +71,9 @@ def main(arguments: list[str] | None = None) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Py4J logs a stack trace for each call that an interrupt cuts short.
     logging.getLogger().addHandler(logging.NullHandler())
+    # Numba's imports make so many objects that walking them, while they load and at exit, would take half a second.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="ddml")
     except SystemExit as ending:

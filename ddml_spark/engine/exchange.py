@@ -13,15 +13,22 @@ import pyarrow as pa
 
 from ddml_spark.engine.location import Location
 from ddml_spark.kernels.csr import offsets_of
+from ddml_spark.kernels.names import grouped
 from ddml_spark.kernels.strings import contiguous
 
 
-def scatter(location: Location, table: pa.Table, buckets: np.ndarray, n_buckets: int) -> np.ndarray:
-    """Write each row to its bucket, keeping the rows' order within it. Returns the rows in the order written."""
+def scatter(location: Location, table: pa.Table, buckets: np.ndarray, n_buckets: int) -> None:
+    """Write each row to its bucket, keeping the rows' order within it."""
     # NumPy sorts 16-bit keys by radix, in linear time.
-    order = np.argsort(buckets.astype(np.min_scalar_type(n_buckets)), kind="stable")
-    scatter_runs(location, table.take(order), np.bincount(buckets, minlength=n_buckets))
-    return order
+    buckets = buckets.astype(np.min_scalar_type(n_buckets))
+    order = np.argsort(buckets, kind="stable")
+    columns = [
+        grouped(column, buckets, n_buckets)
+        if column.type == pa.string() and not column.null_count
+        else column.take(order)
+        for column in table.columns
+    ]
+    scatter_runs(location, pa.table(columns, schema=table.schema), np.bincount(buckets, minlength=n_buckets))
 
 
 def scatter_runs(location: Location, table: pa.Table, lengths: np.ndarray | Sequence[int]) -> None:

@@ -24,7 +24,7 @@ def encode(names: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
     """The distinct names in order of appearance, and each name's int32 position among them."""
     names = _keys(names)
     # Arrow's pool reuses its memory, where fresh pages would cost more than the hashing does.
-    slots = np.frombuffer(pa.allocate_buffer(16 * len(names)), np.uint64)
+    slots = np.frombuffer(pa.allocate_buffer(8 * (3 * len(names) // 2)), np.uint64)
     firsts, positions = np.empty(len(names), np.int32), np.empty(len(names), np.int32)
     n_distinct = _encode(_buffers(names), slots, firsts, positions)
     return names.take(firsts[:n_distinct]), positions
@@ -37,6 +37,14 @@ def encode_sorted(names: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, np.ndarr
     ranks = np.empty(len(order), np.int32)
     ranks[order] = np.arange(len(order), dtype=np.int32)
     return distinct.take(order), ranks[positions]
+
+
+def grouped(names: pa.Array, groups: np.ndarray, n_groups: int) -> pa.Array:
+    """The strings in the order of their groups. One pass deals them out, where `take` would miss the cache for each."""
+    offsets, data = string_buffers(names)
+    new_offsets, content = np.zeros(len(offsets), np.int32), np.empty(offsets[-1] - offsets[0], np.uint8)
+    _deal((offsets, data), groups, n_groups, new_offsets, content)
+    return pa.StringArray.from_buffers(len(names), pa.py_buffer(new_offsets), pa.py_buffer(content))
 
 
 def count_before(ordered: pa.Array, wanted: pa.Array) -> np.ndarray:
@@ -106,6 +114,22 @@ def _encode(names: Strings, slots: np.ndarray, firsts: np.ndarray, numbers: np.n
 @inlined
 def _home(tag: np.uint64, n_slots: int) -> int:
     return int(np.int64((tag >> np.uint64(32)) * np.uint64(n_slots) >> np.uint64(32)))
+
+
+@compiled
+def _deal(names: Strings, groups: np.ndarray, n_groups: int, new_offsets: np.ndarray, content: np.ndarray) -> None:
+    (offsets, data), rows, ends = names, np.zeros(n_groups + 1, np.int64), np.zeros(n_groups + 1, np.int64)
+    for row in range(len(groups)):
+        rows[groups[row] + 1] += 1
+        ends[groups[row] + 1] += offsets[row + 1] - offsets[row]
+    rows, ends = np.cumsum(rows), np.cumsum(ends)
+    for row in range(len(groups)):
+        group, start, length = groups[row], offsets[row], offsets[row + 1] - offsets[row]
+        end = ends[group]
+        for byte in range(length):
+            content[np.uint64(end + byte)] = data[np.uint64(start + byte)]
+        rows[group] += 1
+        new_offsets[rows[group]] = ends[group] = end + length
 
 
 @compiled

@@ -58,13 +58,16 @@ def test_arrays_come_back_as_saved(engine, numbers, strings):
     assert loaded["strings"].to_pylist() == strings
 
 
-@given(st.lists(st.lists(st.integers(0, 99), min_size=1), min_size=1, max_size=3))
+@given(st.lists(st.lists(st.text(max_size=40), min_size=1), min_size=1, max_size=3))
 def test_an_exchange_groups_rows_in_order(engine, shares):
     files = [engine.scratch() for _ in shares]
+    shares = [[{"text": text, "length": len(text)} for text in share] for share in shares]
     for file, share in zip(files, shares, strict=True):
-        scatter(file, pa.table({"value": share}), np.array(share) % 4, 4)
+        table = pa.Table.from_pylist(share[:1] + share)[1:]
+        scatter(file, table, table["length"].to_numpy() % 4, 4)
     for bucket in range(4):
-        assert gather(files, bucket)["value"].to_pylist() == [v for share in shares for v in share if v % 4 == bucket]
+        expected = [row for share in shares for row in share if row["length"] % 4 == bucket]
+        assert gather(files, bucket).to_pylist() == expected
 
 
 @given(st.one_of(*(st.lists(st.lists(kind), min_size=1, max_size=4) for kind in (st.text(), st.integers(-9, 9)))))

@@ -78,11 +78,13 @@ def _ask(ends: pa.Array, spool: Spool) -> None:
         return
     rows = spool.table("names")
     names = as_integers(rows["name"]) if pa.types.is_integer(ends.type) else rows["name"].cast(pa.string())
-    rows, asked = rows.set_column(0, "name", names), np.arange(len(rows), dtype=np.int32)
-    if names.null_count:
-        rows, asked = rows.filter(names.is_valid()), asked[np.asarray(names.is_valid())]
-    order = scatter(spool.location / "questions", rows, count_before(ends, names.drop_null()), len(ends) + 1)
-    (spool.location / "asked").save_arrays(positions=asked[order])
+    # A name that spells no integer goes to a last range, which has no task.
+    ranges = count_before(ends, names.fill_null(0) if names.null_count else names).astype(
+        np.min_scalar_type(len(ends) + 2)
+    )
+    ranges[np.asarray(names.is_null())] = len(ends) + 1
+    scatter(spool.location / "questions", rows.set_column(0, "name", names), ranges, len(ends) + 2)
+    (spool.location / "asked").save_arrays(ranges=ranges)
     spool.discard("names")
 
 
@@ -125,9 +127,10 @@ def _collect(answers: Sequence[Location], firsts: np.ndarray, numbered: tuple[in
     number, spool = numbered
     runs = gather_runs(answers, number)
     rows, lengths = pa.concat_tables(runs), list(map(len, runs))
-    positions, ranks = (spool.location / "asked").load_arrays()["positions"], rows["rank"].to_numpy()
+    asked = np.argsort((spool.location / "asked").load_arrays()["ranges"], kind="stable")
+    positions, ranks = asked[: len(rows)], rows["rank"].to_numpy()
     first_page, first_redirect = (np.repeat(column, lengths) for column in firsts.astype(np.int32).T)
     first = np.where(rows["is_redirect"].to_numpy(), first_redirect, first_page)
-    numbers = np.full(spool.n_names, MISSING, np.int32)
+    numbers = np.full(len(asked), MISSING, np.int32)
     numbers[positions] = np.where(ranks == MISSING, MISSING, first + ranks)
     (spool.location / "numbers").save_arrays(numbers=numbers, superseded=positions[rows["superseded"].to_numpy()])

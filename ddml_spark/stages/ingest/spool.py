@@ -44,7 +44,6 @@ class Spool:
     columns: dict[str, list[str]]
     closed: bool
     has_pages: bool
-    n_names: int
     integer_names: bool
     vector_lengths: frozenset[int]
 
@@ -86,7 +85,7 @@ def spool_split(
 
 def _spool(part: Part, tables: dict[str, pa.Table], location: Location) -> Spool:
     keys = [(name, column) for name in tables for column in _NAME_COLUMNS[name]]
-    names, positions = _encoded([contiguous(tables[name][column]) for name, column in keys])
+    names, positions = _encoded([tables[name][column] for name, column in keys])
     encoded = dict(zip(keys, positions, strict=True))
     claims = np.zeros(len(names), np.int8)
     for claim, key in sorted((_claim(*key, part.closed), key) for key in keys):
@@ -108,7 +107,6 @@ def _spool(part: Part, tables: dict[str, pa.Table], location: Location) -> Spool
         columns={name: table.column_names for name, table in tables.items()},
         closed=part.closed,
         has_pages=any(_claim(*key, part.closed) in (Claim.LISTED, Claim.WRITTEN) for key in keys),
-        n_names=len(names),
         integer_names=pa.types.is_integer(names.type),
         vector_lengths=frozenset(lengths),
     )
@@ -120,18 +118,18 @@ def _claim(table: str, column: str, closed: bool) -> Claim:
     return Claim.WRITTEN if table == "pages" else Claim.NONE if closed else Claim.LISTED
 
 
-def _encoded(columns: list[pa.Array]) -> tuple[pa.Array, list[np.ndarray]]:
+def _encoded(columns: list[pa.ChunkedArray]) -> tuple[pa.Array, list[np.ndarray]]:
     """The columns' distinct names, and each row's position among them."""
-    values = [column.dictionary if pa.types.is_dictionary(column.type) else column for column in columns]
-    if not values:
+    if not columns:
         return pa.array([], pa.large_string()), []
-    key_type = pa.int64() if all(pa.types.is_integer(each.type) for each in values) else pa.large_string()
-    names, all_codes = encode(pa.concat_arrays([each.cast(key_type) for each in values]))
-    codes = np.split(all_codes, np.cumsum(list(map(len, values)))[:-1])
-    return names, [
-        positions[column.indices.to_numpy()] if pa.types.is_dictionary(column.type) else positions
-        for column, positions in zip(columns, codes, strict=True)
+    coded = [contiguous(column) if pa.types.is_dictionary(column.type) else None for column in columns]
+    values = [
+        pa.chunked_array([each.dictionary]) if each else column for each, column in zip(coded, columns, strict=True)
     ]
+    key_type = pa.int64() if all(pa.types.is_integer(each.type) for each in values) else pa.large_string()
+    names, positions = encode(pa.concat_arrays([chunk for each in values for chunk in each.cast(key_type).chunks]))
+    by_column = np.split(positions, np.cumsum(list(map(len, values)))[:-1])
+    return names, [own[each.indices.to_numpy()] if each else own for each, own in zip(coded, by_column, strict=True)]
 
 
 def _uniform(name: str, column: pa.ChunkedArray) -> pa.Array:
