@@ -6,6 +6,8 @@ own file format would take several times as long as reading a small slice does.
 
 import struct
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -15,6 +17,8 @@ from ddml_spark.engine.location import Location
 from ddml_spark.kernels.csr import offsets_of
 from ddml_spark.kernels.names import grouped
 from ddml_spark.kernels.strings import contiguous
+
+_REQUESTS_AT_ONCE = 16  # a small read from shared storage is nearly all waiting
 
 
 def scatter(location: Location, table: pa.Table, buckets: np.ndarray, n_buckets: int) -> None:
@@ -50,10 +54,14 @@ def gather(locations: Sequence[Location], bucket: int) -> pa.Table:
 
 def gather_runs(locations: Sequence[Location], bucket: int) -> list[pa.Table]:
     """One bucket's rows, as a table from each writer."""
-    runs = []
-    for location in locations:
-        with location.open() as file:
-            stop, start = struct.unpack("2q", file.read_at(16, file.size() - 8 * (bucket + 2)))
-            file.seek(start)
-            runs.append(pa.ipc.open_stream(file.read_buffer(stop - start)).read_all())
-    return runs
+    if all(location.is_local for location in locations):
+        return [_read_run(bucket, location) for location in locations]
+    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+        return list(pool.map(partial(_read_run, bucket), locations))
+
+
+def _read_run(bucket: int, location: Location) -> pa.Table:
+    with location.open() as file:
+        stop, start = struct.unpack("2q", file.read_at(16, file.size() - 8 * (bucket + 2)))
+        file.seek(start)
+        return pa.ipc.open_stream(file.read_buffer(stop - start)).read_all()

@@ -6,8 +6,10 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+import numpy as np
 import psutil
 from threadpoolctl import threadpool_limits
 
@@ -175,6 +177,12 @@ class Engine:
                 break
             advance()
         return [future.result() for future in futures]
+
+
+def runs(count: int, n_runs: int) -> list[range]:
+    """`range(count)` in at most `n_runs` runs of nearly equal length."""
+    cuts = np.linspace(0, count, min(n_runs, count) + 1).round().astype(int).tolist()
+    return [range(start, stop) for start, stop in pairwise(cuts)]
 
 
 def _clear(scratch: Location) -> None:

@@ -22,6 +22,10 @@ class Part:
     dropped: Counter[str] = field(default_factory=Counter)  # how many rows were left out, by reason
     closed: bool = False  # as in a wiki: only `pages` makes nodes, and a link to any other name is dropped
 
+    def tables(self) -> dict[str, pa.Table]:
+        """Those that have rows."""
+        return {name: table for name, table in vars(self).items() if isinstance(table, pa.Table) and len(table)}
+
 
 Split = Callable[[], Iterable[Part]]
 """The picklable work of one task."""

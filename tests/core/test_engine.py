@@ -13,6 +13,7 @@ from ddml_spark.engine import java
 from ddml_spark.engine.exchange import gather, scatter
 from ddml_spark.engine.joining import join, join_names, join_rows
 from ddml_spark.engine.location import Location
+from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError, PlatformError
 from ddml_spark.kernels.csr import from_pairs, stack
 
@@ -33,6 +34,19 @@ def test_bad_input_in_a_task_arrives_as_its_message(any_engine):
 
     with pytest.raises(DdmlError, match=r"^row 1$"):
         any_engine.map(refuse, range(3))
+
+
+def test_work_done_once_outlasts_a_stage_but_not_the_engine(tmp_path):
+    def make():
+        (file := engine.scratch()).write_bytes(b"kept")
+        return file
+
+    with Engine(Location.of(tmp_path)) as engine:
+        kept, passing = engine.once("key", make), make()
+        engine.clear_scratch()
+        assert engine.once("key", make) == kept != engine.once("another", make)
+        assert (kept.exists(), passing.exists()) == (True, False)
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_failed_spark_task_is_one_line(spark_engine):

@@ -10,6 +10,7 @@ from ddml_spark.config.ingest import IngestSettings
 from ddml_spark.errors import DdmlError
 from ddml_spark.sources.part import Part
 from ddml_spark.stages.ingest import build_corpus, derive_corpus
+from ddml_spark.stages.ingest.coalescing import coalesced
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.output import Draft
 
@@ -17,9 +18,10 @@ NAMES = st.sampled_from(["NaN", "null", "NA", "007", "7", "é", "猫", "a b", "A
 LINKS = st.lists(st.tuples(NAMES, NAMES), min_size=1, max_size=30)
 
 
-def built(engine, parts, **settings):
+def built(engine, parts, one_split=False, **settings):
     out = Draft.in_scratch(engine.scratch(), "corpus")
-    build_corpus(engine, [lambda part=part: [part] for part in parts], IngestSettings(**settings), out)
+    splits = [lambda: parts] if one_split else [lambda part=part: [part] for part in parts]
+    build_corpus(engine, splits, IngestSettings(**settings), out)
     return Corpus.open(out.seal().location)
 
 
@@ -145,7 +147,8 @@ def test_redirect_chains_resolve_and_loops_are_counted(engine):
 
 
 @pytest.mark.parametrize("order", [1, -1])
-def test_only_the_newest_copy_of_a_page_counts(engine, order):
+@pytest.mark.parametrize("one_split", [False, True])
+def test_only_the_newest_copy_of_a_page_counts(engine, order, one_split):
     def copy(revision, text, target):
         return Part(
             pages=rows("name text revision", ("A", text, revision), (target, "", 1)),
@@ -154,10 +157,27 @@ def test_only_the_newest_copy_of_a_page_counts(engine, order):
             closed=True,
         )
 
-    corpus = built(engine, [copy(5, "old", "B"), copy(9, "new", "C")][::order])
+    corpus = built(engine, [copy(5, "old", "B"), copy(9, "new", "C")][::order], one_split)
     assert texts_of(corpus)["A"] == "new"
     assert links_of(corpus) == {("A", "C"): 1}
     assert members_of(corpus) == {("A", "new")}
+
+
+def test_more_splits_than_tasks_keep_their_order(engine):
+    parts = [Part(pages=rows("name text", (f"p{number % 3}", str(number)))) for number in range(700)]
+    assert texts_of(built(engine, parts))["p1"].split() == list(map(str, range(1, 700, 3)))
+
+
+def test_parts_are_joined_only_where_they_are_alike():
+    plain, weighted = Part(links=rows("src dst", "ab"), dropped=Counter(x=1)), Part(links=rows("src dst weight", "ab1"))
+    parts = [plain, Part(pages=rows("name", "c")), plain, weighted, Part(links=weighted.links, closed=True)]
+    joined = list(coalesced(parts))
+    assert [{name: len(table) for name, table in part.tables().items()} for part in joined] == [
+        {"pages": 1, "links": 2},
+        {"links": 1},
+        {"links": 1},
+    ]
+    assert joined[0].dropped == {"x": 2}
 
 
 def test_rows_of_one_document_are_joined_and_titles_default_to_names(engine):

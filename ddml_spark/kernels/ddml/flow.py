@@ -9,6 +9,7 @@ paths then settle those exactly. A general flow solver needs an arc for every de
 start from such prices.
 """
 
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,8 @@ _MOST_SWEEPS = 24
 _OVERSHOOT = 1.5  # over-relaxation: plain descent is slow to trade sources' prices against targets'
 _SETTLED_SHARE = 0.03  # once a sweep moves so few of the links, paths are the cheaper way on
 # In a huge graph each path may search most of it, so sweeps stay the cheaper way for much longer.
-_MANY_LINKS, _FURTHER_SWEEPS, _FEW_MOVES = 200_000, 200, 50
+_MANY_LINKS = 200_000
+_UNTIL_IF_HUGE = 224, 50  # sweeps, or moves in a sweep
 
 
 class _Network(NamedTuple):
@@ -46,11 +48,11 @@ def best_subgraph(
 
     heap = np.empty(len(ends) + 2), np.empty(len(ends) + 2, np.int64)
     wanted = np.zeros(n_vertices, np.int64)
-    for _ in range(_MOST_SWEEPS):
-        if _sweep(network, prices, wanted, heap, _OVERSHOOT) <= wanted.sum() * _SETTLED_SHARE:
-            break
-    for _ in range(_FURTHER_SWEEPS if exact and wanted.sum() > _MANY_LINKS else 0):
-        if _sweep(network, prices, wanted, heap, _OVERSHOOT) <= _FEW_MOVES:
+    for sweeps in count(1):
+        moved = _sweep(network, prices, wanted, heap, _OVERSHOOT)
+        huge = exact and wanted.sum() > _MANY_LINKS
+        most_sweeps, few_moves = _UNTIL_IF_HUGE if huge else (_MOST_SWEEPS, wanted.sum() * _SETTLED_SHARE)
+        if sweeps >= most_sweeps or moved <= few_moves:
             break
     _sweep(network, prices, wanted, heap, 1.0)
     linked = weights + prices[ends].reshape(2, -1).sum(axis=0) > 0

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 
 _NAMES = ("src", "dst", "name")
 _NODES_A_PART = 1 << 21
-_BYTES_A_PART = 64 << 20
 
 
 def read_tables(engine: Engine, kind: str, path: str, settings: "Settings") -> Reading:
@@ -58,10 +57,11 @@ def read_all_tables(engine: Engine, paths: Mapping[str, str], settings: "Setting
 
 def read_small_table(engine: Engine, kind: str, path: str, settings: "Settings") -> pa.Table:
     """A whole table of labels, queries, pages or scores. An optional column is there only if the file has it."""
-    tables: list[pa.Table] = []
-    dropped = Counter[str]()
+    tables, dropped = [], Counter[str]()
     for piece in find_pieces(engine, KINDS[kind], path, settings.tables, settings.ingest.split_bytes):
-        tables += map(_qualified, _cleaned(piece, KINDS[kind], settings.tables, dropped))
+        cleaner = Cleaner(piece, KINDS[kind], settings.tables)
+        tables += [_qualified(cleaner.clean(raw)) for raw in piece.read()]
+        dropped += cleaner.dropped
     for reason, count in dropped.items():
         note(f"Left out of {path}: {count:,} {reason}")
     if not any(map(len, tables)):
@@ -91,32 +91,15 @@ def _parts(kind: Kind, pieces: Sequence[Piece], settings: TableSettings) -> Iter
         for first in range(0, piece.n_nodes, _NODES_A_PART):
             numbers = np.arange(first, min(first + _NODES_A_PART, piece.n_nodes)) + 1
             yield Part(pages=pa.table({"name": pa.array(numbers).cast(pa.string())}))
-    dropped = Counter[str]()
-    for table in _coalesced(table for piece in pieces for table in _cleaned(piece, kind, settings, dropped)):
-        if "graph" in table.column_names:
-            yield _graph_members(table, titled=kind.name != "docs")
-            table = _qualified(_titled(table) if kind.name == "docs" else table)
-        yield Part(**{"pages" if kind.name == "docs" else kind.name: table})
-    yield Part(dropped=dropped)
-
-
-def _cleaned(piece: Piece, kind: Kind, settings: TableSettings, dropped: Counter[str]) -> Iterator[pa.Table]:
-    tables = map(Cleaner(piece, kind, settings, dropped).clean, piece.read())
-    return map(_both_ways, tables) if kind.name == "links" and (settings.undirected or piece.symmetric) else tables
-
-
-def _coalesced(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """Each part sends its distinct names to be numbered, and a slice to every block, so few large ones cost least."""
-    run: list[pa.Table] = []
-    n_bytes = 0
-    for table in tables:
-        if run and (table.schema != run[0].schema or n_bytes + table.nbytes > _BYTES_A_PART):
-            yield pa.concat_tables(run)
-            run, n_bytes = [], 0
-        run.append(table)
-        n_bytes += table.nbytes
-    if run:
-        yield pa.concat_tables(run)
+        for raw in piece.read():
+            cleaner = Cleaner(piece, kind, settings)
+            table = cleaner.clean(raw)
+            if "graph" in table.column_names:
+                yield _graph_members(table, titled=kind.name != "docs")
+                table = _qualified(_titled(table) if kind.name == "docs" else table)
+            if kind.name == "links" and (settings.undirected or piece.symmetric):
+                table = _both_ways(table)
+            yield Part(**{"pages" if kind.name == "docs" else kind.name: table}, dropped=cleaner.dropped)
 
 
 def _qualified(table: pa.Table) -> pa.Table:
@@ -150,6 +133,6 @@ def _both_ways(links: pa.Table) -> pa.Table:
     src, dst = links["src"], links["dst"]
     if src.type != dst.type:
         src, dst = as_strings(src), as_strings(dst)
-    rest = {role: links[role] for role in links.column_names if role not in ("src", "dst")}
+    rest = {role: links[role] for role in links.column_names[2:]}
     back = pa.table({"src": dst, "dst": src, **rest}).filter(pc.not_equal(src, dst))
     return pa.concat_tables([pa.table({"src": src, "dst": dst, **rest}), back])

@@ -10,10 +10,10 @@ import numpy as np
 
 from ddml_spark.config.diffusion import DiffusionSettings, Plan
 from ddml_spark.engine.location import Location
-from ddml_spark.engine.runner import Engine
+from ddml_spark.engine.runner import Engine, runs
 from ddml_spark.kernels.csr import Csr, offsets_of, pairs_of
 from ddml_spark.kernels.diffusion.equation import row_sums
-from ddml_spark.stages.diffusion.plans import graph_bytes, process_memory, runs
+from ddml_spark.stages.diffusion.plans import graph_bytes, process_memory
 from ddml_spark.store.corpus import Corpus
 
 # A task cannot be interrupted, so it should take seconds.

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
 
 from ddml_spark.config.diffusion import DiffusionSettings, Plan
-from ddml_spark.engine.runner import Engine
+from ddml_spark.engine.runner import Engine, runs
 from ddml_spark.kernels.diffusion.memory import WIDEST_BATCH
 from ddml_spark.store.corpus import Corpus
 
@@ -29,12 +28,6 @@ class Layout:
     plan: Plan
     batches: list[range]
     parts: list[range]
-
-
-def runs(count: int, n_runs: int) -> list[range]:
-    """`range(count)` in at most `n_runs` runs of nearly equal length."""
-    cuts = np.linspace(0, count, min(n_runs, count) + 1).round().astype(int).tolist()
-    return [range(start, stop) for start, stop in pairwise(cuts)]
 
 
 def map_blocks(engine: Engine, task: Callable[[int], Result], corpus: Corpus) -> list[Result]:

@@ -8,11 +8,11 @@ import numpy as np
 from ddml_spark.config.diffusion import DiffusionSettings
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.progress import note, progress
-from ddml_spark.engine.runner import Engine
+from ddml_spark.engine.runner import Engine, runs
 from ddml_spark.kernels.diffusion.memory import MapRows, MemoryVectors
 from ddml_spark.kernels.diffusion.solvers import iterate
 from ddml_spark.stages.diffusion.partitioned import Files, FileVectors
-from ddml_spark.stages.diffusion.plans import Layout, lay_out, runs
+from ddml_spark.stages.diffusion.plans import Layout, lay_out
 from ddml_spark.stages.diffusion.problem import Outcome, Problem, Solved
 from ddml_spark.store.output import Draft
 

@@ -4,18 +4,21 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
+from typing import TypeVar
 
 from ddml_spark.config.ingest import IngestSettings
-from ddml_spark.engine.runner import Engine
+from ddml_spark.engine.runner import Engine, runs
 from ddml_spark.errors import DdmlError
 from ddml_spark.sources.part import Split
 from ddml_spark.stages.ingest.blocks import Block
 from ddml_spark.stages.ingest.catalogue import make_catalogue
 from ddml_spark.stages.ingest.routing import Router
-from ddml_spark.stages.ingest.spool import Samples, Spool, spool_split
+from ddml_spark.stages.ingest.spool import Samples, Spool, spool_splits
 from ddml_spark.store.output import Draft
 
-_MOST_WEIGHERS = 256
+Item = TypeVar("Item")
+# Past this many, a reading task takes several splits and so makes fuller parts, and the driver gets no more weights.
+_MOST_TASKS = 512
 _CONTENT = {
     "text": ("pages", "text"),
     "titles": ("pages", "title"),
@@ -29,7 +32,8 @@ def build_corpus(
     engine: Engine, splits: Sequence[Split], settings: IngestSettings, out: Draft, source: str = "The input"
 ) -> None:
     folder = engine.scratch()
-    read = engine.map(partial(spool_split, folder, settings.block_bytes), enumerate(splits), "Reading")
+    shares = _shares(splits, max(_MOST_TASKS, 4 * engine.workers))
+    read = engine.map(partial(spool_splits, folder, settings.block_bytes), enumerate(shares), "Reading")
     spools, samples, unread = [], Samples([], []), Counter[str]()
     for some, sampled, dropped in read:
         spools += some
@@ -43,9 +47,7 @@ def build_corpus(
     catalogue = make_catalogue(engine, spools, samples, settings, out)
 
     router = Router(catalogue)
-    # Each task returns a weight for every cell, so their number is bounded for the driver's sake.
-    shares = [spools[first::_MOST_WEIGHERS] for first in range(min(len(spools), _MOST_WEIGHERS))]
-    weights, unrouted = zip(*engine.map(router.weigh, shares), strict=True)
+    weights, unrouted = zip(*engine.map(router.weigh, _shares(spools, _MOST_TASKS)), strict=True)
     bounds = router.cut(weights, settings.block_bytes)
     engine.map(partial(router.route, bounds), spools, "Sorting into blocks")
 
@@ -58,6 +60,10 @@ def build_corpus(
     counts = {"pages": catalogue.n_pages, "links": written["links"], **catalogue.counts}
     pages_with = {"links": written["linked"], "content": written["content"], "both": written["both"]}
     out.record(counts=counts, dropped=dropped, pages_with=pages_with, holds=holds, bounds=bounds.tolist())
+
+
+def _shares(items: Sequence[Item], most: int) -> list[Sequence[Item]]:
+    return [items[run.start : run.stop] for run in runs(len(items), most)]
 
 
 def _check_vectors(spools: Sequence[Spool]) -> None:

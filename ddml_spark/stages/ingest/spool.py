@@ -1,6 +1,7 @@
 """The first round: read each split, and keep its rows with every name swapped for a small number."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from ddml_spark.engine.location import Location
 from ddml_spark.kernels.names import encode
 from ddml_spark.kernels.strings import as_strings, contiguous
 from ddml_spark.sources.part import Part, Split
+from ddml_spark.stages.ingest.coalescing import coalesced
 from ddml_spark.stages.ingest.ranges import Sample
 
 NO_REVISION = np.iinfo(np.int64).min
@@ -67,15 +69,14 @@ class Samples(NamedTuple):
     categories: list[Sample]
 
 
-def spool_split(
-    folder: Location, block_bytes: int, numbered: tuple[int, Split]
+def spool_splits(
+    folder: Location, block_bytes: int, numbered: tuple[int, Sequence[Split]]
 ) -> tuple[list[Spool], Samples, Counter[str]]:
-    number, split = numbered
+    number, splits = numbered
     spools, samples, dropped = [], Samples([], []), Counter[str]()
-    for index, part in enumerate(split()):
+    for index, part in enumerate(coalesced(part for split in splits for part in split())):
         dropped.update(part.dropped)
-        tables = {name: table for name in _NAME_COLUMNS if (table := getattr(part, name)) is not None and len(table)}
-        if tables:
+        if tables := part.tables():
             spools.append(spool := _spool(part, tables, folder / f"{number}-{index}"))
             samples.names.append(Sample.of(spool.table("names")["name"], block_bytes))
         if "categories" in tables:

@@ -8,10 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ddml_spark.engine.runner import Engine
+from ddml_spark.engine.runner import Engine, runs
 from ddml_spark.kernels.csr import offsets_of
 from ddml_spark.kernels.diffusion.equation import without_noise
-from ddml_spark.stages.diffusion import plans
 from ddml_spark.stages.diffusion.problem import Piece, Solved, Sources
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.output import Draft
@@ -74,7 +73,7 @@ def write_ranks(engine: Engine, best: Best, solved: Solved, names: pa.Array, out
     """Merge the blocks' runs into the table `ranks`, in the order of query and rank. Returns its length."""
     rows_a_query = min(best.corpus.n_pages, best.top or best.corpus.n_pages)
     n_shares, at_once = -(-rows_a_query // ROWS_A_TASK), max(ROWS_A_TASK // rows_a_query, 1)
-    spans = plans.runs(len(names), max(-(-len(names) // at_once), min(engine.workers, len(solved.batches))))
+    spans = runs(len(names), max(-(-len(names) // at_once), min(engine.workers, len(solved.batches))))
     work = product(spans, range(n_shares))
     writer = _Writer(best, solved, names, n_shares, out)
     return sum(engine.map(writer.write, [(index, *each) for index, each in enumerate(work)]))
