@@ -61,7 +61,7 @@ class Engine:
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
         self.clear_scratch()
-        _clear(self._lasting)
+        self.forget()
 
     def scratch(self) -> Location:
         """A fresh name for a file or folder, which lasts until the stage ends."""
@@ -71,7 +71,7 @@ class Engine:
         _clear(self._scratch)
 
     def once(self, key: Hashable, make: Callable[[], Result]) -> Result:
-        """`make()`, or what it gave an earlier stage for this key. Its scratch files last as long as the engine."""
+        """`make()`, or what it gave an earlier stage for this key. Its scratch files last until `forget`."""
         if key not in self._made:
             passing, self._scratch = self._scratch, self._lasting
             try:
@@ -79,6 +79,10 @@ class Engine:
             finally:
                 self._scratch = passing
         return self._made[key]
+
+    def forget(self) -> None:
+        self._made.clear()
+        _clear(self._lasting)
 
     @property
     def spark(self) -> "SparkSession":

@@ -46,7 +46,10 @@ class Run:
             check_replaceable(self.out, "run", overwrite=True, own=own)
             clear_work(self.out, keep=[claim.file])
             clear_leftovers(self.out, self.settings)
-            yield
+            try:
+                yield
+            finally:
+                self.engine.forget()
             self._write_manifest()
 
     def all_stages(self, inputs: Inputs) -> None:

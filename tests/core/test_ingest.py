@@ -204,9 +204,10 @@ def test_a_category_takes_in_subcategories_through_a_cycle(engine, depth, pages)
 @pytest.mark.parametrize(
     ("text_key", "names"), [("7", [2, 7, 10]), ("007", ["007", "10", "2"]), ("x", ["10", "2", "x"])]
 )
-def test_integer_keys_stay_integers_unless_that_would_change_a_name(engine, text_key, names):
+@pytest.mark.parametrize("one_split", [False, True])
+def test_integer_keys_stay_integers_unless_that_would_change_a_name(engine, text_key, names, one_split):
     parts = [Part(links=rows("src dst", (10, 2))), Part(categories=rows("name category", (text_key, "c")))]
-    assert built(engine, parts).names().to_pylist() == names
+    assert built(engine, parts, one_split).names().to_pylist() == names
 
 
 @pytest.mark.parametrize("block_bytes", [1, 1 << 20])

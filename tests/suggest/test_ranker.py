@@ -1,6 +1,8 @@
 import lightgbm
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.special import expit
 
 from ddml_spark.engine.location import Location
@@ -20,6 +22,18 @@ def test_compiled_trees_give_lightgbms_own_scores():
     booster = lightgbm.train(parameters, lightgbm.Dataset(rows, labels), 30)
     ranker = from_trees([tree["tree_structure"] for tree in booster.dump_model()["tree_info"]])
     assert ranker.log_odds(rows) == pytest.approx(booster.predict(rows, raw_score=True), abs=1e-4)
+
+
+@given(st.integers(0, 1000), st.sampled_from([0, 1, 2049]), st.sampled_from([1, 2, 50]))
+def test_trees_agree_with_a_walk_down_each_even_at_ties(seed, n_rows, n_values):
+    generator = np.random.default_rng(seed)
+    columns, thresholds, leaves = generator.integers([[[4]], [[9]], [[n_values]]], size=(3, 5, 1 << DEPTH))
+    rows = generator.integers(9, size=(n_rows, 4)) - 4.0
+    nodes, trees = np.ones((n_rows, 5), np.int64), np.arange(5)
+    for _ in range(DEPTH):
+        nodes = 2 * nodes + (np.take_along_axis(rows, columns[trees, nodes], 1) > thresholds[trees, nodes] - 4)
+    ranker = Ranker(columns.astype(np.uint32), (thresholds - 4).astype(np.float32), leaves.astype(np.float32))
+    assert np.array_equal(ranker.log_odds(rows), leaves[trees, nodes - (1 << DEPTH)].sum(axis=1))
 
 
 def test_probabilities_are_calibrated_when_weights_undo_sampling():

@@ -3,6 +3,7 @@
 Each part sends its distinct names to be numbered, and a slice of its rows to every block, so the fewer the better.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
@@ -14,28 +15,40 @@ _MOST_BYTES = 64 << 20
 
 
 def coalesced(parts: Iterable[Part]) -> Iterator[Part]:
-    run: Part | None = None
+    run = _Run()
     for part in parts:
-        if run is not None and not _may_join(run, part):
-            yield run
-            run = None
-        run = part if run is None else _joined(run, part)
-    if run is not None:
-        yield run
+        if not run.accepts(part):
+            yield run.joined()
+            run = _Run()
+        run.add(part)
+    yield run.joined()
 
 
-def _may_join(run: Part, part: Part) -> bool:
-    ours, theirs = run.tables(), part.tables()
-    if run.closed != part.closed or any(ours[name].schema != theirs[name].schema for name in ours.keys() & theirs):
-        return False
-    if sum(table.nbytes for table in (*ours.values(), *theirs.values())) > _MOST_BYTES:
-        return False
-    # The links and categories of a page's older revision are known only by the part that they are in.
-    has_revisions = "pages" in ours.keys() & theirs and "revision" in ours["pages"].column_names
-    return not (has_revisions and pc.any(pc.is_in(ours["pages"]["name"], theirs["pages"]["name"])).as_py())
+class _Run:
+    def __init__(self) -> None:
+        self.tables: dict[str, list[pa.Table]] = {}
+        self.dropped, self.closed, self.n_bytes = Counter[str](), False, 0
 
+    def accepts(self, part: Part) -> bool:
+        theirs = part.tables()
+        if not self.tables or not theirs:
+            return True
+        shared = {name: self.tables[name] for name in self.tables.keys() & theirs}
+        if self.closed != part.closed or any(ours[0].schema != theirs[name].schema for name, ours in shared.items()):
+            return False
+        if "pages" in shared and "revision" in theirs["pages"].column_names:
+            # The links and categories of a page's older revision are known only by the part that they are in.
+            written = pa.concat_tables(shared["pages"])["name"]
+            if pc.any(pc.is_in(written, theirs["pages"]["name"])).as_py():
+                return False
+        return self.n_bytes + sum(table.nbytes for table in theirs.values()) <= _MOST_BYTES
 
-def _joined(run: Part, part: Part) -> Part:
-    ours, theirs = run.tables(), part.tables()
-    both = {name: pa.concat_tables([ours[name], theirs[name]]) for name in ours.keys() & theirs}
-    return Part(**ours | theirs | both, dropped=run.dropped + part.dropped, closed=run.closed)
+    def add(self, part: Part) -> None:
+        self.dropped += part.dropped
+        for name, table in part.tables().items():
+            self.tables.setdefault(name, []).append(table)
+            self.closed, self.n_bytes = part.closed, self.n_bytes + table.nbytes
+
+    def joined(self) -> Part:
+        tables = {name: pa.concat_tables(pieces) for name, pieces in self.tables.items()}
+        return Part(**tables, dropped=self.dropped, closed=self.closed)

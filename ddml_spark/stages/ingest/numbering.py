@@ -64,8 +64,8 @@ def number_names(engine: Engine, spools: Sequence[Spool], samples: Sequence[Samp
 
 def _are_integers(engine: Engine, spools: Sequence[Spool]) -> bool:
     """Keys stay integers where a typed table made them so, and every key from a text file spells one exactly."""
-    spelled = [spool for spool in spools if not spool.integer_names]
-    return len(spelled) < len(spools) and all(engine.map(_spells_integers, spelled))
+    spelled = [spool for spool in spools if not spool.only_integers]
+    return any(spool.has_integer_column for spool in spools) and all(engine.map(_spells_integers, spelled))
 
 
 def _spells_integers(spool: Spool) -> bool:
@@ -78,13 +78,11 @@ def _ask(ends: pa.Array, spool: Spool) -> None:
         return
     rows = spool.table("names")
     names = as_integers(rows["name"]) if pa.types.is_integer(ends.type) else rows["name"].cast(pa.string())
+    ranges = count_before(ends, names.fill_null(0) if names.null_count else names)
     # A name that spells no integer goes to a last range, which has no task.
-    ranges = count_before(ends, names.fill_null(0) if names.null_count else names).astype(
-        np.min_scalar_type(len(ends) + 2)
-    )
     ranges[np.asarray(names.is_null())] = len(ends) + 1
     scatter(spool.location / "questions", rows.set_column(0, "name", names), ranges, len(ends) + 2)
-    (spool.location / "asked").save_arrays(ranges=ranges)
+    (spool.location / "asked").save_arrays(ranges=ranges.astype(np.min_scalar_type(len(ends) + 1)))
     spool.discard("names")
 
 

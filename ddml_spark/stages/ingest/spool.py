@@ -46,7 +46,8 @@ class Spool:
     columns: dict[str, list[str]]
     closed: bool
     has_pages: bool
-    integer_names: bool
+    has_integer_column: bool
+    only_integers: bool
     vector_lengths: frozenset[int]
 
     def has(self, table: str, column: str | None = None) -> bool:
@@ -108,7 +109,8 @@ def _spool(part: Part, tables: dict[str, pa.Table], location: Location) -> Spool
         columns={name: table.column_names for name, table in tables.items()},
         closed=part.closed,
         has_pages=any(_claim(*key, part.closed) in (Claim.LISTED, Claim.WRITTEN) for key in keys),
-        integer_names=pa.types.is_integer(names.type),
+        has_integer_column=any(pa.types.is_integer(tables[name][column].type) for name, column in keys),
+        only_integers=pa.types.is_integer(names.type),
         vector_lengths=frozenset(lengths),
     )
 
