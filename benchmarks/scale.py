@@ -67,6 +67,7 @@ def _graph_costs(folder: Path, scale: float) -> dict[str, Cost]:
 
     def measure(work: str, *arguments: object, out: Path) -> None:
         cost = costs[work] = Cost()
+        os.sync()  # or a command would pay for flushing what was written before it
         cost.seconds = ddml(*arguments, "--out", out, watch=lambda memory: cost.sample(out, memory)).seconds
         cost.stored = _bytes_in(out)
 
@@ -105,6 +106,7 @@ def _run_costs(folder: Path, scale: float) -> dict[str, Cost]:
             costs[busy.parent.name].sample(out, memory)
 
     write_wiki(folder / "wiki.xml", pages=round(1e6 * scale), seed=1)
+    os.sync()
     usage = ddml("run", folder / "wiki.xml", "--out", out, watch=watch)
     stages = json.loads((out / "manifest.json").read_text())["stages"]
     for stage in stages:

@@ -36,7 +36,7 @@ def encode_sorted(names: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, np.ndarr
     order = pc.sort_indices(distinct).to_numpy()
     ranks = np.empty(len(order), np.int32)
     ranks[order] = np.arange(len(order), dtype=np.int32)
-    return distinct.take(order), ranks[positions]
+    return distinct.take(order), ranks.take(positions)
 
 
 def grouped(names: pa.Array, groups: np.ndarray, n_groups: int) -> pa.Array:

@@ -51,8 +51,6 @@ def number_names(engine: Engine, spools: Sequence[Spool], samples: Sequence[Samp
         raise DdmlError(f"The input has {n_pages + n_redirects:,} pages and redirects. The limit is {_MOST_NAMES:,}.")
     if not n_pages:
         raise DdmlError("The input holds no pages: each of its names is a redirect.")
-    for file in questions:
-        file.remove()
 
     answers = [folder / "answers" for folder in ranges]
     firsts = np.cumsum(counts, axis=0) - counts + [0, n_pages]
@@ -97,8 +95,8 @@ def _answer(questions: Sequence[Location], numbered: tuple[int, Location]) -> tu
     is_page, is_redirect = np.isin(claims, (Claim.LISTED, Claim.WRITTEN)), claims == Claim.REDIRECT
     ranks = np.select([is_page, is_redirect], [np.cumsum(is_page) - 1, np.cumsum(is_redirect) - 1], MISSING)
     answers = {
-        "rank": ranks.astype(np.int32)[places],
-        "is_redirect": is_redirect[places],
+        "rank": ranks.astype(np.int32).take(places),
+        "is_redirect": is_redirect.take(places),
         "superseded": _superseded(rows, places, len(names)),
     }
     scatter_runs(folder / "answers", pa.table(answers), list(map(len, runs)))
@@ -123,6 +121,7 @@ def _superseded(rows: pa.Table, places: np.ndarray, n_names: int) -> np.ndarray:
 def _collect(answers: Sequence[Location], firsts: np.ndarray, numbered: tuple[int, Spool]) -> None:
     """`firsts` has each range's first number for a page, and for a redirect."""
     number, spool = numbered
+    spool.discard("questions")
     runs = gather_runs(answers, number)
     rows, lengths = pa.concat_tables(runs), list(map(len, runs))
     asked = np.argsort((spool.location / "asked").load_arrays()["ranges"], kind="stable")

@@ -30,6 +30,9 @@ class Resolver:
     def resolve(self, spool: Spool) -> PageIds:
         answers = (spool.location / "numbers").load_arrays()
         as_target = self.ids(answers["numbers"])
+        if not self.targets and not len(answers["superseded"]):
+            # One array for both halves the memory that a part's links read at random.
+            return PageIds(as_target, as_target)
         as_owner = as_target.copy()
         if spool.closed:
             # A wiki's redirect page may have links and categories of its own, which are not its target's.

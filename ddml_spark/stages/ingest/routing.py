@@ -87,7 +87,7 @@ def routed(spool: Spool, name: str) -> Location:
 
 def _links(spool: Spool, ids: PageIds) -> tuple[pa.Table, Counter[str]]:
     rows = spool.table("links")
-    src, dst = ids.as_owner[rows["src"].to_numpy()], ids.as_target[rows["dst"].to_numpy()]
+    src, dst = ids.as_owner.take(rows["src"].to_numpy()), ids.as_target.take(rows["dst"].to_numpy())
     columns = {"src": src, "dst": dst}
     faults = {
         "links of older copies of pages": src == SUPERSEDED,
@@ -102,7 +102,7 @@ def _links(spool: Spool, ids: PageIds) -> tuple[pa.Table, Counter[str]]:
     for reason, fault in faults.items():
         dropped[reason] = int(np.count_nonzero(kept & fault))
         kept &= ~fault
-    return pa.table(columns).filter(kept), dropped
+    return pa.table(columns).filter(kept) if dropped.total() else pa.table(columns), dropped
 
 
 def _row_bytes(rows: pa.Table) -> np.ndarray:

@@ -57,7 +57,7 @@ class Spool:
         return not (self.location / file).exists()
 
     def discard(self, *files: str) -> None:
-        """Free a task's input once its output is whole. A second attempt at the task then has nothing to do."""
+        """Free files that no later task reads. A task that frees its own input must first ask `has_discarded`."""
         for file in files:
             (self.location / file).remove()
 
