@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property, partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
@@ -155,6 +155,14 @@ class Engine:
             self._scratch.make_folder()
             on_disk = [location for location in (*self.shared, self._scratch) if location.is_local]
             return map_on_spark(session, partial(_where_visible, on_disk, task), work, advance)
+
+    def map_light(
+        self, task: Callable[[Item], Result], items: Iterable[Item], label: str | None = None
+    ) -> list[Result]:
+        """As `map`, for items that take little longer than Spark does to start a task. There, each task takes many."""
+        work = list(items)
+        shares = [work[run.start : run.stop] for run in runs(len(work), self.workers if self.on_spark else len(work))]
+        return list(chain.from_iterable(self.map(lambda share: list(map(task, share)), shares, label)))
 
     def call(self, task: Callable[[], Result], label: str | None = None) -> Result:
         """Run one task, which on a cluster keeps its memory off the driver."""

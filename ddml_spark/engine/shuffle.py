@@ -24,8 +24,8 @@ def shuffle(
     """
     folder = engine.scratch()
     sent, files = [folder / str(number) for number in range(len(senders))], [engine.scratch() for _ in range(n_buckets)]
-    engine.map(partial(_send, n_buckets), zip(senders, sent, strict=True), label)
-    engine.map(partial(_receive, receiver, sent), enumerate(files))
+    engine.map_light(partial(_send, n_buckets), zip(senders, sent, strict=True), label)
+    engine.map_light(partial(_receive, receiver, sent), enumerate(files))
     folder.remove()
     return files
 

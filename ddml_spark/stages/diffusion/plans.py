@@ -31,9 +31,7 @@ class Layout:
 
 
 def map_blocks(engine: Engine, task: Callable[[int], Result], corpus: Corpus) -> list[Result]:
-    """`task(block)` for each block. A Spark task costs more than most of these, so there each takes several."""
-    shares = runs(corpus.n_blocks, engine.workers if engine.on_spark else corpus.n_blocks)
-    return [result for results in engine.map(lambda blocks: list(map(task, blocks)), shares) for result in results]
+    return engine.map_light(task, range(corpus.n_blocks))
 
 
 def graph_bytes(corpus: Corpus) -> int:

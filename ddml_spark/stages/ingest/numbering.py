@@ -54,7 +54,7 @@ def number_names(engine: Engine, spools: Sequence[Spool], samples: Sequence[Samp
 
     answers = [folder / "answers" for folder in ranges]
     firsts = np.cumsum(counts, axis=0) - counts + [0, n_pages]
-    engine.map(partial(_collect, answers, firsts), enumerate(spools))
+    engine.map_light(partial(_collect, answers, firsts), enumerate(spools))
     for file in answers:
         file.remove()
     return Numbering(ranges, n_pages, n_redirects)
