@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from ddml_spark.kernels.compiled import compiled
 from ddml_spark.kernels.csr import Csr
+from ddml_spark.kernels.names import encode_sorted
 from ddml_spark.kernels.strings import string_buffers, strings_from
 from ddml_spark.kernels.tokens import INVISIBLE, SEPARATOR, UNSPACED, character_table, mix, next_token
 
@@ -59,14 +60,11 @@ def count_words(texts: pa.Array | pa.ChunkedArray) -> WordCounts:
     while (scanned := _scan(offsets, data, character_table(), bits))[0] is False:
         bits += 2
     _, indptr, indices, weights, spelling_offsets, spelling_bytes = scanned
-    words = _normalise(strings_from(spelling_offsets, spelling_bytes)).dictionary_encode()
-    order = pc.sort_indices(words.dictionary).to_numpy()
-    columns = np.empty(len(order), np.int32)
-    columns[order] = np.arange(len(order), dtype=np.int32)
-    unsorted = Csr(indptr, columns[words.indices.to_numpy()][indices], weights).to_scipy(len(order))
+    vocabulary, columns = encode_sorted(_normalise(strings_from(spelling_offsets, spelling_bytes)))
+    unsorted = Csr(indptr, columns[indices], weights).to_scipy(len(vocabulary))
     matrix = unsorted.tocsc().tocsr()  # two counting sorts beat a comparison sort of each row
     matrix.sum_duplicates()
-    return WordCounts(words.dictionary.take(order), Csr.from_scipy(matrix))
+    return WordCounts(vocabulary, Csr.from_scipy(matrix))
 
 
 def _normalise(spellings: pa.Array) -> pa.Array:

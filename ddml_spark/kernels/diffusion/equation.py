@@ -136,8 +136,10 @@ class Rows:
                 links: tuple[np.ndarray, ...]
                 links = frozen(block.indptr), frozen(block.indices), frozen(block.weights, np.float64)
                 if not window.whole:
-                    cursor = cursors.setdefault(number, block.indptr[:-1].copy())
-                    links = tuple(map(frozen, _next_entries(links, cursor, window.first + len(window.values))))
+                    if number not in cursors:
+                        cursors[number] = block.indptr[:-1].copy()
+                    stop = window.first + len(window.values)
+                    links = tuple(map(frozen, _next_entries(links, cursors[number], stop)))
                 gather(links, values, window.first, (self._damping[here], by_column), out[here])
                 row = here.stop
 

@@ -1,14 +1,14 @@
 """Local push over a corpus, with the queries shared out among tasks."""
 
-import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
 from ddml_spark.config.diffusion import DiffusionSettings, Plan
+from ddml_spark.engine.joining import join_rows
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine, runs
 from ddml_spark.kernels.csr import Csr, offsets_of, pairs_of
@@ -71,20 +71,19 @@ def query_shares(engine: Engine, n_queries: int) -> list[range]:
 
 @lru_cache(maxsize=1)
 def _joined(graph: WholeGraph) -> tuple[Csr, np.ndarray]:
-    corpus = graph.corpus
-    room: Callable[[int, type], np.ndarray] = _on_disk if graph.plan == "partitioned" else np.empty
-    most = corpus.n_links * (1 if graph.directed else 2)
-    indices, weights = room(most, np.int32), room(most * corpus.weighted, np.float64)
-    lengths, degrees, filled = [], [], 0
-    for block in map(graph.block, range(corpus.n_blocks)):
+    blocks = map(graph.block, range(graph.corpus.n_blocks))
+    links = join_rows(blocks) if graph.plan == "partitioned" else _in_memory(graph, blocks)
+    return links, row_sums(links)
+
+
+def _in_memory(graph: WholeGraph, blocks: Iterable[Csr]) -> Csr:
+    """`stack` would hold the graph twice, where hiding links has made the blocks copies."""
+    most = graph.corpus.n_links * (1 if graph.directed else 2)
+    indices, weights = np.empty(most, np.int32), np.empty(most * graph.corpus.weighted, np.float64)
+    lengths, filled = [], 0
+    for block in blocks:
         indices[filled : filled + len(block.indices)] = block.indices
         weights[filled : filled + len(block.weights)] = block.weights
         filled += len(block.indices)
         lengths.append(np.diff(block.indptr))
-        degrees.append(row_sums(block))
-    return Csr(offsets_of(np.concatenate(lengths)), indices[:filled], weights[:filled]), np.concatenate(degrees)
-
-
-def _on_disk(size: int, dtype: type) -> np.ndarray:
-    with tempfile.TemporaryFile(prefix="ddml-") as file:
-        return np.asarray(np.memmap(file, dtype, "w+", shape=max(size, 1)))[:size]
+    return Csr(offsets_of(np.concatenate(lengths)), indices[:filled], weights[:filled])

@@ -15,6 +15,7 @@ from ddml_spark.engine.shuffle import shuffle
 from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.csr import from_pairs
 from ddml_spark.kernels.names import count_before, encode_sorted
+from ddml_spark.kernels.signals.rows import take_rows
 from ddml_spark.kernels.strings import as_strings
 from ddml_spark.stages.ingest.ranges import Sample, range_ends
 from ddml_spark.stages.ingest.resolve import Resolver
@@ -72,8 +73,7 @@ def _grouped(_: int, memberships: pa.Table) -> dict[str, Any]:
 
 
 def _members(categories: Categories, wanted: pa.Array) -> np.ndarray:
-    is_wanted = pc.is_in(categories.names, wanted).to_numpy(zero_copy_only=False)
-    return categories.members.indices[is_wanted[categories.members.entry_rows()]]
+    return take_rows(categories.members, np.flatnonzero(pc.is_in(categories.names, wanted))).indices
 
 
 def _as_stored(typed: str, known: pa.Array) -> str:

@@ -87,7 +87,7 @@ def _join_files(files: Sequence[Location], whole: ArrayFile) -> None:
 
 def _save_links(corpus: Corpus, state: tuple[Evidence, Hiding | None]) -> None:
     (evidence, hiding), blocks = state, range(corpus.n_blocks)
-    symmetric = all(all(map(np.array_equal, corpus.links(block)[:2], corpus.incoming(block)[:2])) for block in blocks)
+    symmetric = hiding is not None and _is_symmetric(corpus)
 
     def shown(incoming: bool, block: int) -> Csr:
         links = (corpus.incoming if incoming else corpus.links)(block)._replace(weights=NO_WEIGHTS)
@@ -98,6 +98,11 @@ def _save_links(corpus: Corpus, state: tuple[Evidence, Hiding | None]) -> None:
     evidence.links_file.save(
         out_indptr=out.indptr, out_indices=out.indices, into_indptr=into.indptr, into_indices=into.indices
     )
+
+
+def _is_symmetric(corpus: Corpus) -> bool:
+    both_ways = ((corpus.links(block), corpus.incoming(block)) for block in range(corpus.n_blocks))
+    return all(np.array_equal(a.indptr, b.indptr) and np.array_equal(a.indices, b.indices) for a, b in both_ways)
 
 
 def _tallied(evidence: Sequence[Evidence], block: int) -> list[np.ndarray]:
