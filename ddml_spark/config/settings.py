@@ -13,6 +13,7 @@ from ddml_spark.config.engine import EngineSettings
 from ddml_spark.config.evaluate import EvaluateSettings
 from ddml_spark.config.features import FeatureSettings
 from ddml_spark.config.ingest import IngestSettings
+from ddml_spark.config.notes import NoteSettings
 from ddml_spark.config.section import Section
 from ddml_spark.config.suggest import SuggestSettings
 from ddml_spark.config.tables import TableSettings
@@ -29,6 +30,7 @@ class Settings(Section):
     )
     ingest: IngestSettings = Field(default_factory=IngestSettings)
     wiki: WikiSettings = Field(default_factory=WikiSettings)
+    notes: NoteSettings = Field(default_factory=NoteSettings)
     tables: TableSettings = Field(default_factory=TableSettings)
     features: FeatureSettings = Field(default_factory=FeatureSettings)
     train: TrainSettings = Field(default_factory=TrainSettings)

@@ -20,7 +20,7 @@ import pyarrow.fs as pafs
 import pyarrow.parquet as pq
 from cachetools import LRUCache, cached
 
-from ddml_spark.engine import arrays
+from ddml_spark.engine import arrays, walking
 from ddml_spark.errors import DdmlError
 
 PARTIAL_SUFFIX = ".partial"
@@ -94,7 +94,8 @@ class Location:
         return self.is_local == other.is_local and PurePosixPath(inner).is_relative_to(outer)
 
     def info(self) -> pafs.FileInfo:
-        return self.filesystem.get_file_info(self.path)
+        # As bytes, since a file's name need not be UTF-8.
+        return self.filesystem.get_file_info(os.fsencode(self.path))
 
     def exists(self) -> bool:
         return bool(self.info().type != pafs.FileType.NotFound)
@@ -106,7 +107,7 @@ class Location:
         return int(self.info().size)
 
     def listing(self, recursive: bool = True) -> dict["Location", pafs.FileInfo]:
-        """Each file and folder below this one, in name order."""
+        """Each file and folder below this one, in name order. For the user's folders, there is `walk`."""
         if not self.is_folder():
             return {}
         root = self.path
@@ -119,6 +120,20 @@ class Location:
             return [self]
         return [location for location, info in self.listing().items() if info.is_file]
 
+    def walk(self) -> dict["Location", int]:
+        """This file, or each of the user's files below this folder, with its size, in name order.
+
+        A file counts once, however many symbolic links lead to it. Hidden entries and ddml's outputs are left out.
+        """
+        if not self.is_folder():
+            return {self: self.size()} if self.exists() else {}
+        if self.is_local:
+            sizes = walking.local_files(self.uri)
+        else:
+            sizes = {file.relative_to(self): info.size for file, info in self.listing().items() if info.is_file}
+            sizes = walking.visible(sizes, lambda name: (self / name).read_bytes())
+        return {self / name: sizes[name] for name in sorted(sizes)}
+
     def glob(self) -> list["Location"]:
         """The files and folders that this pattern matches. A name that exists is no pattern."""
         if self.exists():
@@ -127,12 +142,21 @@ class Location:
             return []
         folders = self.parent.glob()
         if self.name == "**":
-            return folders + [each for folder in folders for each in folder.listing() if each.is_folder()]
-        children = (child for folder in folders for child in folder.listing(recursive=False))
-        return [child for child in children if PurePosixPath(child.name).match(self.name)]
+            return sorted({each for folder in folders if folder.is_folder() for each in folder._folders()})
+        children = (folder / name for folder in folders if folder.is_folder() for name in folder._names())
+        visible = (child for child in children if self.name.startswith(".") or not child.name.startswith("."))
+        return [child for child in visible if PurePosixPath(child.name).match(self.name)]
+
+    def _names(self) -> list[str]:
+        return sorted(os.listdir(self.uri)) if self.is_local else [each.name for each in self.listing(recursive=False)]
+
+    def _folders(self) -> set["Location"]:
+        """This folder, and those below it that lead to the user's files."""
+        parents = {parent for file in self.walk() for parent in PurePosixPath(file.relative_to(self)).parents[:-1]}
+        return {self, *(self / str(parent) for parent in parents)}
 
     def open(self) -> pa.NativeFile:
-        return self.filesystem.open_input_file(self.path)
+        return self.filesystem.open_input_file(os.fsencode(self.path))
 
     def read_bytes(self) -> bytes:
         with self.open() as file:

@@ -21,7 +21,7 @@ _LEARNING = ("seed", "features", "train")
 # The settings that can change each kind of output. Only these are recorded, so Spark's passwords never are.
 _SETTINGS_OF = {
     "wiki": ("seed",),
-    "corpus": ("ingest", "wiki", "tables"),
+    "corpus": ("ingest", "wiki", "notes", "tables"),
     "features": ("seed", "features"),
     "model": _LEARNING,
     "links": ("score",),
@@ -98,9 +98,9 @@ def _state(source: Location, out: Location) -> list[tuple[str, int, int]]:
     """Each file's size and time of change, but for hidden files and for a run that lives inside its source."""
     own = out.parent if (out.parent / WORK).exists() and not out.parent.contains(source) else out
     return [
-        (file.uri, info.size, info.mtime_ns)
-        for file, info in (source.listing() or {source: source.info()}).items()
-        if info.is_file and "/." not in f"/{file.relative_to(source)}" and not file.uri.startswith(f"{own}/")
+        (file.uri, size, file.info().mtime_ns)
+        for file, size in source.walk().items()
+        if not file.uri.startswith(f"{own}/")
     ]
 
 

@@ -1,0 +1,49 @@
+"""Which files of a folder are the user's own."""
+
+import os
+import re
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+
+MANIFEST = "manifest.json"
+# Web sites have files of that name too.
+_OUR_MANIFEST = re.compile(rb'\{\s*"writer": "ddml"')
+
+
+def local_files(root: str) -> dict[str, int]:
+    """Each file's size, by its path from `root`. Symbolic links come last, so a file keeps its real name."""
+    real_root = os.path.realpath(root)
+    sizes: dict[str, int] = {}
+    seen: set[str] = set()
+    waiting = deque([("", real_root)])
+    while waiting:
+        name, real = waiting.popleft()
+        if real in seen:
+            continue
+        seen.add(real)
+        if os.path.isfile(real):
+            sizes[name] = os.path.getsize(real)
+        elif os.path.isdir(real) and not (name and (Path(real_root).is_relative_to(real) or _is_output(real))):
+            for entry in sorted(os.scandir(real), key=lambda entry: entry.name):
+                if entry.name.startswith("."):
+                    continue
+                inner = f"{name}/{entry.name}" if name else entry.name
+                if entry.is_symlink():
+                    waiting.append((inner, os.path.realpath(entry.path)))
+                else:
+                    waiting.appendleft((inner, entry.path))
+    return sizes
+
+
+def visible(sizes: dict[str, int], read: Callable[[str], bytes]) -> dict[str, int]:
+    """What `local_files` would keep of a remote listing."""
+    shown = {name: size for name, size in sizes.items() if "/." not in f"/{name}"}
+    manifests = (name for name in shown if name.endswith(f"/{MANIFEST}"))
+    outputs = tuple(f"{PurePosixPath(name).parent}/" for name in manifests if _OUR_MANIFEST.match(read(name)))
+    return {name: size for name, size in shown.items() if not name.startswith(outputs)}
+
+
+def _is_output(folder: str) -> bool:
+    manifest = Path(folder, MANIFEST)
+    return manifest.is_file() and bool(_OUR_MANIFEST.match(manifest.read_bytes()))
