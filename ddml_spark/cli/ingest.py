@@ -18,19 +18,27 @@ def _table(help: str) -> Any:
 @dataclass(frozen=True, kw_only=True)
 class InputOptions:
     sources: Annotated[
-        list[str] | None, Argument(metavar="[SOURCE]...", help="MediaWiki dumps or Markdown notes: files or folders.")
+        list[str] | None, Argument(metavar="[SOURCE]...", help="MediaWiki dumps, Markdown notes or a built site.")
     ] = None
     links: Annotated[str | None, _table("Rows of src, dst and perhaps weight.")] = None
     docs: Annotated[str | None, _table("Rows of name and text, or a folder of text files.")] = None
     word_counts: Annotated[str | None, _table("Rows of name, word and count.")] = None
     vectors: Annotated[str | None, _table("Rows of name and vector, used in place of NMF.")] = None
     categories: Annotated[str | None, _table("Rows of name and category.")] = None
+    nodes: Annotated[str | None, _table("Names of pages, which need have no links: a table or a list.")] = None
     undirected: Annotated[
         bool, Option("--undirected", help="Read each link both ways.", rich_help_panel="Plain tables")
     ] = False
     column: Annotated[
         list[str] | None,
         Option(metavar="ROLE=NAME", help="Name a column, as in `src=citing`.", rich_help_panel="Plain tables"),
+    ] = None
+    language: Annotated[str | None, Option(metavar="CODE", help="The language of the text, as in `de`.")] = None
+    exclude: Annotated[
+        list[str] | None, Option(metavar="PATTERN", help="Notes or folders to pass over, as in `templates/`.")
+    ] = None
+    base_url: Annotated[
+        list[str] | None, Option(metavar="URL", help="The site's own address, so that links which spell it out count.")
     ] = None
     category: Annotated[list[str] | None, Option(metavar="NAME", help="Keep only this category's pages.")] = None
     depth: Annotated[int | None, Option(help="Levels of subcategories that --category takes in.")] = None
@@ -42,7 +50,7 @@ class InputOptions:
     def inputs(self) -> "Inputs":
         from ddml_spark.stages.ingest import Inputs
 
-        kinds = ("links", "docs", "word_counts", "vectors", "categories")
+        kinds = ("links", "docs", "word_counts", "vectors", "categories", "nodes")
         return Inputs(self.sources or (), {kind: path for kind in kinds if (path := getattr(self, kind))})
 
     def settings(self) -> dict[str, Any]:
@@ -51,6 +59,9 @@ class InputOptions:
         return {
             "ingest.categories": self.category or None,
             "ingest.depth": self.depth,
+            "ingest.language": self.language,
+            "notes.exclude": self.exclude or None,
+            "notes.base_urls": self.base_url or None,
             "tables.undirected": self.undirected or None,
             "tables.columns": dict(pair.split("=", 1) for pair in self.column or ()),
             "wiki.namespaces": [name.strip() for names in self.namespaces or () for name in names.split(",")] or None,

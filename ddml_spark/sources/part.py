@@ -10,21 +10,30 @@ import pyarrow as pa
 
 @dataclass
 class Part:
-    """A bounded piece of the input. Names are strings or integers, plain or dictionary-encoded, and never null."""
+    """A bounded piece of the input. Names are strings or integers, plain or dictionary-encoded, and never null.
 
-    pages: pa.Table | None = None  # name[, text][, title][, revision]; of a name's revisions the highest is kept
-    links: pa.Table | None = None  # src, dst[, weight]
-    redirects: pa.Table | None = None  # name, target
+    Of the pages and redirects of one name, the highest `revision` is kept. `kernels/places.py` describes `prose` and
+    the places of links, which count only for a page in the same part.
+    """
+
+    pages: pa.Table | None = None  # name[, text][, title][, revision][, prose][, is_target][, file]
+    links: pa.Table | None = None  # src, dst[, weight][, start, stop, line, column, in_prose]
+    broken_links: pa.Table | None = None  # name, target, line, column; unless another source has the link's page
+    redirects: pa.Table | None = None  # name, target[, revision]
     categories: pa.Table | None = None  # name, category
     subcategories: pa.Table | None = None  # category, parent
     word_counts: pa.Table | None = None  # name, word, count
     vectors: pa.Table | None = None  # name, vector
     dropped: Counter[str] = field(default_factory=Counter)  # how many rows were left out, by reason
-    closed: bool = False  # as in a wiki: only `pages` makes nodes, and a link to any other name is dropped
+    closed: bool = False  # as in a wiki: only `pages` makes nodes, and links to other names and self-links are dropped
 
     def tables(self) -> dict[str, pa.Table]:
         """Those that have rows."""
         return {name: table for name, table in vars(self).items() if isinstance(table, pa.Table) and len(table)}
+
+    def revised(self) -> dict[str, pa.Table]:
+        """Its pages and its redirects, where they have revisions."""
+        return {name: table for name, table in self.tables().items() if "revision" in table.column_names}
 
 
 Split = Callable[[], Iterable[Part]]

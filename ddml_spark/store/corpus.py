@@ -13,6 +13,7 @@ from ddml_spark.engine.joining import join_rows
 from ddml_spark.engine.location import Location
 from ddml_spark.errors import DdmlError, did_you_mean
 from ddml_spark.kernels.csr import Csr
+from ddml_spark.kernels.places import LinkPlaces, Prose, lines_as_prose
 from ddml_spark.kernels.strings import as_integers, as_strings
 from ddml_spark.store.manifest import Stored
 
@@ -93,6 +94,19 @@ class Corpus(Stored):
     def weighted(self) -> bool:
         return "weights" in self.manifest["holds"]
 
+    @property
+    def has_places(self) -> bool:
+        """Whether a reader of markup said where prose and links stand."""
+        return "places" in self.manifest["holds"]
+
+    @property
+    def n_self_loops(self) -> int:
+        return int(self.manifest["counts"].get("self-loops", 0))
+
+    @property
+    def language(self) -> str | None:
+        return self.manifest.get("language")
+
     def names(self) -> pa.Array:
         """The user's key of each page: strings, or integers."""
         return self._arrays("names")["names"]
@@ -159,6 +173,29 @@ class Corpus(Stored):
         """The float64 row sums of W, for one block or for all pages."""
         blocks = range(self.n_blocks) if block is None else [block]
         return np.concatenate([self._arrays("degrees", each)["degrees"] for each in blocks])
+
+    def self_loops(self, block: int) -> np.ndarray:
+        """The float64 weight of a table's link from each of the block's pages to itself, which A and W leave out."""
+        weights = np.zeros(len(self.ids(block)))
+        if self.n_self_loops:
+            arrays = self._arrays("degrees", block)
+            weights[arrays["loop_rows"]] = arrays["loop_weights"]
+        return weights
+
+    def is_target(self) -> np.ndarray:
+        """Whether links to each page may be suggested: not to a draft, nor to a disambiguation page."""
+        if "is_target" not in self.manifest["holds"]:
+            return np.ones(self.n_pages, np.bool_)
+        return np.concatenate([self._arrays("is_target", block)["is_target"] for block in range(self.n_blocks)])
+
+    def prose(self, block: int) -> Prose:
+        """Where links may be written in `text(block)`. Without places, that is on every line."""
+        return Prose(**self._arrays("prose", block)) if self.has_places else lines_as_prose(self.text(block))
+
+    def link_places(self, block: int) -> LinkPlaces:
+        if not self.has_places:
+            return LinkPlaces.none(len(self.ids(block)))
+        return LinkPlaces(**self._arrays("link_places", block))
 
     def text(self, block: int) -> pa.LargeStringArray:
         """The visible text of the block's pages, empty where a page has none."""

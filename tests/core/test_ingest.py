@@ -50,8 +50,9 @@ def test_any_partitioning_gives_sorted_names_and_distinct_links(engine, links, n
     corpus = built(engine, parts, block_bytes=block_bytes)
     assert corpus.names().to_pylist() == sorted({name for link in links for name in link})
     assert links_of(corpus) == {(a, b): 1 for a, b in links if a != b}
-    assert corpus.manifest["dropped"].get("self-loops", 0) == sum(a == b for a, b in links)
-    assert corpus.n_links + sum(corpus.manifest["dropped"].values()) == len(links)
+    loops = np.concatenate([corpus.self_loops(block) for block in range(corpus.n_blocks)])
+    assert loops.tolist() == [(name, name) in links for name in corpus.names().to_pylist()]
+    assert corpus.n_links + corpus.n_self_loops + sum(corpus.manifest["dropped"].values()) == len(links)
 
 
 @given(LINKS, st.booleans())
@@ -163,9 +164,9 @@ def test_only_the_newest_copy_of_a_page_counts(engine, order, one_split):
     assert members_of(corpus) == {("A", "new")}
 
 
-def test_more_splits_than_tasks_keep_their_order(engine):
+def test_more_splits_than_tasks_are_all_read(engine):
     parts = [Part(pages=rows("name text", (f"p{number % 3}", str(number)))) for number in range(700)]
-    assert texts_of(built(engine, parts))["p1"].split() == list(map(str, range(1, 700, 3)))
+    assert texts_of(built(engine, parts))["p1"].split() == sorted(map(str, range(1, 700, 3)))
 
 
 def test_parts_are_joined_only_where_they_are_alike():

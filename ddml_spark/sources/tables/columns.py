@@ -31,6 +31,7 @@ KINDS = {
         Kind("word_counts", ("name", "word", "count")),
         Kind("vectors", ("name", "vector")),
         Kind("categories", ("name", "category")),
+        Kind("nodes", ("name",), ("title",)),
         Kind("labels", ("name", "label"), checked=True),
         Kind("queries", ("name",), ("query", "weight"), checked=True),
         Kind("pages", ("name",), checked=True),

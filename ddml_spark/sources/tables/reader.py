@@ -99,7 +99,7 @@ def _parts(kind: Kind, pieces: Sequence[Piece], settings: TableSettings) -> Iter
                 table = _qualified(_titled(table) if kind.name == "docs" else table)
             if kind.name == "links" and (settings.undirected or piece.symmetric):
                 table = _both_ways(table)
-            yield Part(**{"pages" if kind.name == "docs" else kind.name: table}, dropped=cleaner.dropped)
+            yield Part(**{"pages" if kind.name in ("docs", "nodes") else kind.name: table}, dropped=cleaner.dropped)
 
 
 def _qualified(table: pa.Table) -> pa.Table:

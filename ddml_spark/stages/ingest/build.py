@@ -22,6 +22,8 @@ _MOST_TASKS = 512
 _CONTENT = {
     "text": ("pages", "text"),
     "titles": ("pages", "title"),
+    "places": ("pages", "prose"),
+    "is_target": ("pages", "is_target"),
     "weights": ("links", "weight"),
     "word_counts": ("word_counts", "count"),
     "vectors": ("vectors", "vector"),
@@ -56,9 +58,16 @@ def build_corpus(
     written = sum(engine.map(Block.write, blocks, "Writing the corpus"), Counter[str]())
     folder.remove()
 
-    dropped = sum(unrouted, unread + catalogue.dropped) + Counter({"repeated links": written["repeats"]})
+    dropped = sum(unrouted, unread + catalogue.dropped)
     counts = {"pages": catalogue.n_pages, "links": written["links"], **catalogue.counts}
+    if written["loops"]:
+        counts["self-loops"] = written["loops"]
+    if "weights" not in holds:
+        dropped["repeated links"] = written["repeats"]
+    elif written["repeats"]:
+        counts["repeated links summed"] = written["repeats"]
     pages_with = {"links": written["linked"], "content": written["content"], "both": written["both"]}
+    out.record(language=settings.language or out.facts.get("language"))
     out.record(counts=counts, dropped=dropped, pages_with=pages_with, holds=holds, bounds=bounds.tolist())
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ddml_spark.kernels.strings import as_strings
 from ddml_spark.sources.part import Part
 
 _MOST_BYTES = 64 << 20
@@ -27,6 +28,7 @@ def coalesced(parts: Iterable[Part]) -> Iterator[Part]:
 class _Run:
     def __init__(self) -> None:
         self.tables: dict[str, list[pa.Table]] = {}
+        self.copies: list[pa.Array] = []
         self.dropped, self.closed, self.n_bytes = Counter[str](), False, 0
 
     def accepts(self, part: Part) -> bool:
@@ -36,15 +38,16 @@ class _Run:
         shared = {name: self.tables[name] for name in self.tables.keys() & theirs}
         if self.closed != part.closed or any(ours[0].schema != theirs[name].schema for name, ours in shared.items()):
             return False
-        if "pages" in shared and "revision" in theirs["pages"].column_names:
-            # The links and categories of a page's older revision are known only by the part that they are in.
-            written = pa.concat_tables(shared["pages"])["name"]
-            if pc.any(pc.is_in(written, theirs["pages"]["name"])).as_py():
+        # Which copy of a page its links and categories belong to is known only by the part that they are in.
+        if (names := _copies(part)) and self.copies:
+            ours = pa.chunked_array(self.copies, pa.large_string())
+            if pc.any(pc.is_in(ours, pa.concat_arrays(names))).as_py():
                 return False
         return self.n_bytes + sum(table.nbytes for table in theirs.values()) <= _MOST_BYTES
 
     def add(self, part: Part) -> None:
         self.dropped += part.dropped
+        self.copies += _copies(part)
         for name, table in part.tables().items():
             self.tables.setdefault(name, []).append(table)
             self.closed, self.n_bytes = part.closed, self.n_bytes + table.nbytes
@@ -52,3 +55,9 @@ class _Run:
     def joined(self) -> Part:
         tables = {name: pa.concat_tables(pieces) for name, pieces in self.tables.items()}
         return Part(**tables, dropped=self.dropped, closed=self.closed)
+
+
+def _copies(part: Part) -> list[pa.Array]:
+    """The names of pages and redirects whose copies must be told apart: those with revisions or places."""
+    tables = [table for table in part.tables().values() if {"revision", "prose"} & {*table.column_names}]
+    return [as_strings(table["name"]) for table in tables]

@@ -11,6 +11,8 @@ from ddml_spark.config.ingest import IngestSettings
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
 from ddml_spark.kernels.csr import pair_keys
+from ddml_spark.kernels.places import pages_of, with_labels
+from ddml_spark.kernels.strings import as_strings
 from ddml_spark.sources.part import Part, Split
 from ddml_spark.stages.ingest.build import build_corpus
 from ddml_spark.store.corpus import Corpus
@@ -31,17 +33,19 @@ def derive_corpus(
     """Write a new corpus at a scratch `location`. Kept pages keep their order, so their new ids are their ranks.
 
     `keep_pages` lists the ids to keep, and `hidden_links` the (src, dst) ids of links to leave out. `links` replaces
-    every link: its splits yield `Part(links=..., closed=True)`, by page name.
+    every link: its splits yield `Part(links=..., closed=True)`, by page name. The label of a link that is left
+    out or replaced becomes plain prose, so that the text does not give the link away.
     """
     choice = engine.scratch()
     kept = np.zeros(corpus.n_pages, np.bool_)
     kept[slice(None) if keep_pages is None else keep_pages] = True
-    choice.save_arrays(kept=kept, hidden=np.empty(0, np.int64) if hidden_links is None else pair_keys(*hidden_links))
+    hidden = np.empty(0, np.int64) if hidden_links is None else pair_keys(*hidden_links)
+    choice.save_arrays(kept=kept, hidden=hidden, is_target=corpus.is_target())
     source = _Source(corpus, choice, with_links=links is None)
     splits: list[Split] = [partial(source.block, block) for block in range(corpus.n_blocks)]
     splits += [partial(source.aliases, part) for part in corpus.alias_parts()]
     out = Draft.in_scratch(location, "corpus")
-    build_corpus(engine, [source.memberships, *splits, *(links or ())], IngestSettings(), out)
+    build_corpus(engine, [source.memberships, *splits, *(links or ())], IngestSettings(language=corpus.language), out)
     return Corpus.open(out.seal().location)
 
 
@@ -70,7 +74,12 @@ class _Source:
         names, kept = corpus.names()[ids.start : ids.stop], choice["kept"][ids.start : ids.stop]
         pages = {"name": names} | ({"text": corpus.text(block)} if corpus.has_text else {})
         pages |= {"title": corpus.titles(block)} if "titles" in corpus.manifest["holds"] else {}
-        part = Part(pages=pa.table(pages).filter(kept), closed=True)
+        if "is_target" in corpus.manifest["holds"]:
+            pages["is_target"] = choice["is_target"][ids.start : ids.stop]
+        part = Part(closed=True)
+        if corpus.has_places:
+            pages["prose"], part.links = self._places(block)
+        part.pages = pa.table(pages).filter(kept)
         if "word_counts" in corpus.manifest["holds"]:
             vocabulary, counts = corpus.words(block)
             rows = counts.entry_rows()
@@ -80,13 +89,34 @@ class _Source:
             vectors = corpus.vectors(block)
             lists = pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
             part.vectors = pa.table({"name": names, "vector": lists}).filter(kept)
-        if self.with_links:
-            links = corpus.links(block)
-            src, dst = links.entry_rows() + ids.start, links.indices
-            shown = choice["kept"][src] & choice["kept"][dst] & ~np.isin(pair_keys(src, dst), choice["hidden"])
-            ends = {"src": corpus.names().take(src[shown]), "dst": corpus.names().take(dst[shown])}
-            part.links = pa.table(ends | ({"weight": links.weights[shown]} if corpus.weighted else {}))
         yield part
+        if self.with_links:
+            links, loops = corpus.links(block), corpus.self_loops(block)
+            yield Part(links=self._shown(links.entry_rows() + ids.start, links.indices, links.weights), closed=True)
+            looped = np.flatnonzero(loops)
+            yield Part(links=self._shown(looped + ids.start, looped + ids.start, loops[looped]))
+
+    def _shown(self, src: np.ndarray, dst: np.ndarray, weights: np.ndarray) -> pa.Table:
+        names, kept = self.corpus.names(), self._kept()
+        shown = kept[src] & kept[dst] & ~self._is_hidden(src, dst)
+        ends = {"src": names.take(src[shown]), "dst": names.take(dst[shown])}
+        return pa.table(ends | ({"weight": weights[shown]} if self.corpus.weighted else {}))
+
+    def _places(self, block: int) -> tuple[pa.Array, pa.Table]:
+        """The block's prose, and the occurrences of links that stay."""
+        names, places = self.corpus.names(), self.corpus.link_places(block)
+        src = pages_of(places.offsets) + self.corpus.ids(block).start
+        hidden = self._is_hidden(src, places.target) if self.with_links else np.ones(len(src), np.bool_)
+        # No page has the empty name.
+        dst = as_strings(names.take(pa.array(places.target, mask=places.target < 0))).fill_null("")
+        columns = {"src": names.take(src), "dst": dst} | {name: getattr(places, name) for name in places._fields[2:]}
+        if self.corpus.weighted:
+            columns["weight"] = np.zeros(len(src))  # the links' own rows have their weights already
+        prose = with_labels(self.corpus.prose(block), places, hidden)
+        return prose.to_arrow(), pa.table(columns).filter(self._kept()[src] & ~hidden)
+
+    def _is_hidden(self, src: np.ndarray, dst: np.ndarray) -> np.ndarray:
+        return np.isin(pair_keys(src, dst), self.choice.load_arrays()["hidden"])
 
     def _kept(self) -> np.ndarray:
         return self.choice.load_arrays()["kept"]

@@ -91,13 +91,14 @@ def _answer(questions: Sequence[Location], numbered: tuple[int, Location]) -> tu
     rows = pa.concat_tables(runs, promote_options="default")
     names, places = encode_sorted(rows["name"])
     claims = np.zeros(len(names), np.int8)
-    np.maximum.at(claims, places, rows["claim"].to_numpy())
+    superseded = _superseded(rows, places, len(names))
+    np.maximum.at(claims, places, rows["claim"].to_numpy() * ~superseded)
     is_page, is_redirect = np.isin(claims, (Claim.LISTED, Claim.WRITTEN)), claims == Claim.REDIRECT
     ranks = np.select([is_page, is_redirect], [np.cumsum(is_page) - 1, np.cumsum(is_redirect) - 1], MISSING)
     answers = {
         "rank": ranks.astype(np.int32).take(places),
         "is_redirect": is_redirect.take(places),
-        "superseded": _superseded(rows, places, len(names)),
+        "superseded": superseded,
     }
     scatter_runs(folder / "answers", pa.table(answers), list(map(len, runs)))
     (folder / "names").save_arrays(pages=names.filter(is_page), redirects=as_strings(names.filter(is_redirect)))
@@ -105,14 +106,14 @@ def _answer(questions: Sequence[Location], numbered: tuple[int, Location]) -> tu
 
 
 def _superseded(rows: pa.Table, places: np.ndarray, n_names: int) -> np.ndarray:
-    """Which rows hold an older copy of their page. Of two equal revisions, the later counts."""
+    """Which rows hold an older copy of their page or redirect. Of two equal revisions a page counts, or the later."""
     if "revision" not in rows.column_names:
         return np.zeros(len(rows), np.bool_)
     revisions = rows["revision"].fill_null(NO_REVISION).to_numpy()
     superseded = revisions != NO_REVISION
     copies = np.flatnonzero(superseded)
     newest = np.full(n_names, -1)
-    by_age = copies[np.argsort(revisions[copies], kind="stable")]
+    by_age = copies[np.lexsort((rows["claim"].to_numpy()[copies], revisions[copies]))]
     newest[places[by_age]] = by_age
     superseded[newest[newest >= 0]] = False
     return superseded

@@ -38,7 +38,7 @@ class Resolver:
             # A wiki's redirect page may have links and categories of its own, which are not its target's.
             as_owner[answers["numbers"] >= self.n_numbered] = MISSING
         older = answers["superseded"]
-        as_owner[older[as_owner[older] >= 0]] = SUPERSEDED
+        as_owner[older[as_target[older] >= 0]] = SUPERSEDED
         return PageIds(as_target, as_owner)
 
     def ids(self, numbers: np.ndarray) -> np.ndarray:
@@ -58,8 +58,10 @@ def follow_redirects(spools: Sequence[Spool], numbering: Numbering, file: Locati
     n_pages, targets = numbering.n_pages, np.empty(numbering.n_redirects, np.int32)
     for spool in spools:
         if spool.has("redirects"):
-            numbers, rows = (spool.location / "numbers").load_arrays()["numbers"], spool.table("redirects")
-            names, onward = numbers[rows["name"].to_numpy()], numbers[rows["target"].to_numpy()]
+            answers, rows = (spool.location / "numbers").load_arrays(), spool.table("redirects")
+            rows = rows.filter(~np.isin(rows["name"].to_numpy(), answers["superseded"]))
+            rows = rows.sort_by("revision") if spool.has("redirects", "revision") else rows
+            names, onward = (answers["numbers"][rows[column].to_numpy()] for column in ("name", "target"))
             # Of two redirects with one name, the later wins.
             targets[names[names >= n_pages] - n_pages] = onward[names >= n_pages]
     # Each pass doubles the distance covered, so what is still unresolved at the end is a loop.

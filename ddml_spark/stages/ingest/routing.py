@@ -16,7 +16,7 @@ from ddml_spark.stages.ingest.ranges import MOST_PIECES, count_pieces
 from ddml_spark.stages.ingest.resolve import SUPERSEDED, PageIds
 from ddml_spark.stages.ingest.spool import Spool
 
-PAGE_TABLES = ("pages", "word_counts", "vectors")
+PAGE_TABLES = ("pages", "word_counts", "vectors", "broken_links")
 _CELLS = MOST_PIECES
 _BYTES_PER_PAGE = 48
 _BYTES_PER_ROW = 8
@@ -73,6 +73,8 @@ class Router:
             links, _ = _links(spool, ids)
             send("outgoing", links, "src")
             send("incoming", links, "dst")
+        if spool.has("links", "start"):
+            send("link_places", _link_places(spool, ids), "id")
         for name in filter(spool.has, PAGE_TABLES):
             rows = spool.table(name)
             owners = ids.as_owner[rows["name"].to_numpy()]
@@ -93,8 +95,9 @@ def _links(spool: Spool, ids: PageIds) -> tuple[pa.Table, Counter[str]]:
         "links of older copies of pages": src == SUPERSEDED,
         "links from outside the corpus": src == MISSING,
         "links to missing pages": dst == MISSING,
-        "self-loops": src == dst,
     }
+    if spool.closed:
+        faults["self-loops"] = src == dst
     if "weight" in rows.column_names:
         columns["weight"] = rows["weight"].to_numpy()
         faults["links of weight 0"] = columns["weight"] == 0
@@ -103,6 +106,15 @@ def _links(spool: Spool, ids: PageIds) -> tuple[pa.Table, Counter[str]]:
         dropped[reason] = int(np.count_nonzero(kept & fault))
         kept &= ~fault
     return pa.table(columns).filter(kept) if dropped.total() else pa.table(columns), dropped
+
+
+def _link_places(spool: Spool, ids: PageIds) -> pa.Table:
+    rows = spool.table("links")
+    owners = ids.as_owner.take(rows["src"].to_numpy())
+    columns = {"id": owners, "target": ids.as_target.take(rows["dst"].to_numpy())}
+    for name, unknown in {"start": -1, "stop": -1, "line": 0, "column": 0, "in_prose": False}.items():
+        columns[name] = rows[name].fill_null(unknown)
+    return pa.table(columns) if owners.min() >= 0 else pa.table(columns).filter(owners >= 0)
 
 
 def _row_bytes(rows: pa.Table) -> np.ndarray:

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from ddml_spark.engine.location import Location
 from ddml_spark.kernels.names import encode
+from ddml_spark.kernels.places import PROSE
 from ddml_spark.kernels.strings import as_strings, contiguous
 from ddml_spark.sources.part import Part, Split
 from ddml_spark.stages.ingest.coalescing import coalesced
@@ -21,11 +22,21 @@ NO_REVISION = np.iinfo(np.int64).min
 _NAME_COLUMNS = {
     "pages": ("name",),
     "links": ("src", "dst"),
+    "broken_links": ("name",),
     "categories": ("name",),
     "word_counts": ("name",),
     "vectors": ("name",),
     "redirects": ("name", "target"),
     "subcategories": (),
+}
+# One type for a column, whichever reader made it. Any other holds strings.
+_TYPES = {
+    **dict.fromkeys(("weight", "count"), pa.float64()),
+    **dict.fromkeys(("start", "stop", "line", "column"), pa.int32()),
+    **dict.fromkeys(("in_prose", "is_target"), pa.bool_()),
+    "revision": pa.int64(),
+    "vector": pa.large_list(pa.float32()),
+    "prose": PROSE,
 }
 
 
@@ -94,10 +105,14 @@ def _spool(part: Part, tables: dict[str, pa.Table], location: Location) -> Spool
         claims[encoded[key]] = claim
     # Most names are short, so wide offsets would be half of all that is exchanged.
     described = {"name": names if pa.types.is_integer(names.type) else names.cast(pa.string()), "claim": claims}
-    if "pages" in tables and "revision" in tables["pages"].column_names:
-        described["revision"] = np.full(len(names), NO_REVISION)
-        revisions = tables["pages"]["revision"].fill_null(0).to_numpy()
-        np.maximum.at(described["revision"], encoded["pages", "name"], revisions)
+    newest = {}
+    for name in part.revised():
+        newest[name] = np.full(len(names), NO_REVISION)
+        np.maximum.at(newest[name], encoded[name, "name"], tables[name]["revision"].fill_null(0).to_numpy())
+    if newest:
+        described["revision"] = np.maximum.reduce(list(newest.values()))
+    if len(newest) == 2:
+        claims[newest["redirects"] > newest["pages"]] = Claim.REDIRECT
     (location / "names").save_arrays(**described)
     for name, table in tables.items():
         own = {column: encoded[name, column] for column in _NAME_COLUMNS[name]}
@@ -136,11 +151,4 @@ def _encoded(columns: list[pa.ChunkedArray]) -> tuple[pa.Array, list[np.ndarray]
 
 
 def _uniform(name: str, column: pa.ChunkedArray) -> pa.Array:
-    """One type for a column, whichever reader made it."""
-    if name in ("weight", "count"):
-        return contiguous(column.cast(pa.float64()))
-    if name == "vector":
-        return contiguous(column.cast(pa.large_list(pa.float32())))
-    if name in ("text", "title", "word", "parent") or not pa.types.is_integer(column.type):
-        return as_strings(column)
-    return contiguous(column)
+    return contiguous(column.cast(_TYPES[name])) if name in _TYPES else as_strings(column)
