@@ -21,7 +21,7 @@ from ddml_spark.kernels.ddml.parameters import Marginals
 from ddml_spark.kernels.ddml.prediction import predict
 from ddml_spark.kernels.ddml.synthetic import generate
 from ddml_spark.kernels.metrics import Ranking, places_of
-from ddml_spark.kernels.signals.rows import take_rows
+from ddml_spark.kernels.rows import take_rows
 from ddml_spark.sources.generated_wiki import write_wiki
 from ddml_spark.stages.features import features
 from ddml_spark.stages.ingest import derive_corpus

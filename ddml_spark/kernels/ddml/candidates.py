@@ -5,7 +5,7 @@ import numpy as np
 from ddml_spark.kernels.ddml.encoding import Nodes
 from ddml_spark.kernels.ddml.graphs import Pairs
 from ddml_spark.kernels.ddml.parameters import Parameters
-from ddml_spark.kernels.signals.rows import best_entries
+from ddml_spark.kernels.rows import best_entries
 
 _CELL = 64
 _CELLS_SEARCHED = 64

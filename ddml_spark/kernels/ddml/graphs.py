@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ddml_spark.kernels.csr import Csr, from_pairs, offsets_of
-from ddml_spark.kernels.signals.rows import find_entries, spans
+from ddml_spark.kernels.rows import find_entries, spans
 
 
 class Pairs(NamedTuple):

@@ -20,7 +20,7 @@ from ddml_spark.kernels.compiled import compiled
 from ddml_spark.kernels.csr import Csr
 from ddml_spark.kernels.diffusion.loops import gather, inner_products
 from ddml_spark.kernels.prefetch import prefetch
-from ddml_spark.kernels.signals.rows import frozen
+from ddml_spark.kernels.rows import frozen
 
 Method = Literal["diffusion", "pagerank"]
 Solver = Literal["conjugate-gradients", "paper"]

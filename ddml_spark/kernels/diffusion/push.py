@@ -13,7 +13,7 @@ import numpy as np
 from ddml_spark.kernels.compiled import compiled
 from ddml_spark.kernels.csr import Csr
 from ddml_spark.kernels.diffusion.equation import Equation
-from ddml_spark.kernels.signals.rows import frozen
+from ddml_spark.kernels.rows import frozen
 
 _PAGE = np.dtype([("residual", "f8"), ("mass", "f8"), ("degree", "f8"), ("queued", "?"), ("excluded", "?")], align=True)
 _THRESHOLD_STEP = 4.0

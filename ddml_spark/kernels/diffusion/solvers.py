@@ -14,7 +14,7 @@ import numpy as np
 from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.diffusion.equation import Equation, Rows, Window
 from ddml_spark.kernels.diffusion.loops import blend
-from ddml_spark.kernels.signals.rows import frozen
+from ddml_spark.kernels.rows import frozen
 
 Layers = Sequence[np.ndarray]
 NO_PROBES = np.empty(0, np.int64)

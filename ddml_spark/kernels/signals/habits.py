@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ddml_spark.kernels.csr import Csr, offsets_of
+from ddml_spark.kernels.rows import find_entries
 from ddml_spark.kernels.signals.context import FORMS, PLAIN, PROPER, SUREST
 from ddml_spark.kernels.signals.mentions import SURENESS, TOKENS_A_PLACE, counted_cells, form_cells, places
-from ddml_spark.kernels.signals.rows import find_entries
 from ddml_spark.kernels.signals.walks import Graph
 
 _REACHES = (8, 32, 160)  # tokens on either side of a mention

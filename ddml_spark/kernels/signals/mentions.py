@@ -7,9 +7,9 @@ import pyarrow as pa
 
 from ddml_spark.kernels.compiled import compiled
 from ddml_spark.kernels.csr import Csr, offsets_of, pair_keys
+from ddml_spark.kernels.rows import NO_WEIGHTS, frozen, spans
 from ddml_spark.kernels.signals.context import FORMS, LEFT, PROPER_CAPITAL, RIGHT, read_context
 from ddml_spark.kernels.signals.matching import match_names
-from ddml_spark.kernels.signals.rows import NO_WEIGHTS, frozen, spans
 from ddml_spark.kernels.signals.spelling import Tokens, spell
 from ddml_spark.kernels.signals.titles import NAME, SHORT, TitleIndex
 from ddml_spark.kernels.strings import strings_from

@@ -6,7 +6,7 @@ import numpy as np
 
 from ddml_spark.kernels.compiled import compiled
 from ddml_spark.kernels.csr import Csr
-from ddml_spark.kernels.signals.rows import NO_WEIGHTS, frozen, frozen_rows, position_in, prefetch_rows
+from ddml_spark.kernels.rows import NO_WEIGHTS, frozen, frozen_rows, position_in, prefetch_rows
 
 
 class CommonNeighbours(NamedTuple):

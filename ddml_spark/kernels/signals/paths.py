@@ -4,7 +4,7 @@ import numpy as np
 
 from ddml_spark.kernels.compiled import compiled
 from ddml_spark.kernels.csr import Csr
-from ddml_spark.kernels.signals.rows import NO_WEIGHTS, frozen, frozen_rows, prefetch_rows, select_best
+from ddml_spark.kernels.rows import NO_WEIGHTS, frozen, frozen_rows, prefetch_rows, select_best
 from ddml_spark.kernels.signals.walks import CLOSENESS, WALK_SIGNALS, Graph, Sums, row_of, walk
 
 PATH_SIGNALS = (

@@ -4,7 +4,7 @@ import numpy as np
 
 from ddml_spark.kernels.compiled import compiled, compiled_fast, inlined
 from ddml_spark.kernels.csr import Csr
-from ddml_spark.kernels.signals.rows import frozen, frozen_rows, heaviest, prefetch_rows, select_best, transpose
+from ddml_spark.kernels.rows import frozen, frozen_rows, heaviest, prefetch_rows, select_best, transpose
 
 WORDS_KEPT = 128
 KEYWORDS = 32  # the words by which a page finds others and is found

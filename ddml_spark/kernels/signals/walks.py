@@ -6,7 +6,7 @@ import numpy as np
 
 from ddml_spark.kernels.compiled import compiled, inlined
 from ddml_spark.kernels.csr import Csr
-from ddml_spark.kernels.signals.rows import prefetch_rows, select_best
+from ddml_spark.kernels.rows import prefetch_rows, select_best
 
 # For a source i and a target j, each with its worth in `closeness`. A path counts 1/√(1 + links of its middle page k).
 _WORTHS = {

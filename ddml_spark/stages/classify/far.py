@@ -8,7 +8,7 @@ from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
 from ddml_spark.kernels.csr import Csr, stack
 from ddml_spark.kernels.diffusion.votes import strongest_origins
-from ddml_spark.kernels.signals.rows import take_rows
+from ddml_spark.kernels.rows import take_rows
 from ddml_spark.stages.classify.tally import votes_in
 from ddml_spark.stages.diffusion.plans import map_blocks
 from ddml_spark.stages.diffusion.problem import Solved

@@ -8,7 +8,7 @@ import numpy as np
 
 from ddml_spark.engine.location import Location
 from ddml_spark.kernels.diffusion.votes import Votes, count_votes
-from ddml_spark.kernels.signals.rows import frozen
+from ddml_spark.kernels.rows import frozen
 from ddml_spark.stages.diffusion.problem import Piece, Solved
 
 

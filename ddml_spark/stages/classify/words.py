@@ -13,7 +13,7 @@ from ddml_spark.engine.runner import Engine
 from ddml_spark.kernels.csr import Csr, from_pairs, stack
 from ddml_spark.kernels.diffusion.push import Search, one_each, push
 from ddml_spark.kernels.diffusion.text import TextModel, beats_chance, describe, fit_text
-from ddml_spark.kernels.signals.rows import take_rows
+from ddml_spark.kernels.rows import take_rows
 from ddml_spark.stages.classify.seeds import Seeds
 from ddml_spark.stages.classify.tally import votes_in
 from ddml_spark.stages.diffusion.local_search import WholeGraph

@@ -15,7 +15,7 @@ from ddml_spark.engine.shuffle import shuffle
 from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.csr import from_pairs
 from ddml_spark.kernels.names import count_before, encode_sorted
-from ddml_spark.kernels.signals.rows import take_rows
+from ddml_spark.kernels.rows import take_rows
 from ddml_spark.kernels.strings import as_strings
 from ddml_spark.stages.ingest.ranges import Sample, range_ends
 from ddml_spark.stages.ingest.resolve import Resolver

@@ -11,7 +11,7 @@ from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.ddml.graphs import Graphs, owners
 from ddml_spark.kernels.ddml.synthetic import Family, Generated, generate
-from ddml_spark.kernels.signals.rows import take_rows
+from ddml_spark.kernels.rows import take_rows
 from ddml_spark.sources.part import Part
 from ddml_spark.stages.features import features
 from ddml_spark.stages.ingest import build_corpus, derive_corpus

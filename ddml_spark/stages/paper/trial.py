@@ -15,7 +15,7 @@ from ddml_spark.engine.progress import note
 from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.metrics import Ranking, f1, places_of
-from ddml_spark.kernels.signals.rows import find_entries
+from ddml_spark.kernels.rows import find_entries
 from ddml_spark.stages.score import score
 from ddml_spark.stages.train import train
 from ddml_spark.store.corpus import Corpus

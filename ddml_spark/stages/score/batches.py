@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from ddml_spark.engine.location import Location
 from ddml_spark.kernels.csr import offsets_of
 from ddml_spark.kernels.ddml.graphs import Graphs, Pairs, all_pairs, owners
-from ddml_spark.kernels.signals.rows import best_entries, take_rows
+from ddml_spark.kernels.rows import best_entries, take_rows
 from ddml_spark.stages.features import PageVectors
 from ddml_spark.stages.score.categories import categories_of
 from ddml_spark.stages.score.pairs import Batch, PairWeigher, Reach

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ddml_spark.kernels.csr import Csr, from_pairs, stack
+from ddml_spark.kernels.rows import best_pairs, find_entries, spans, take_rows
 from ddml_spark.kernels.signals.content import SIGNAL_NAMES, content_rows, names_the_page
 from ddml_spark.kernels.signals.mentions import DETAILS, EXACT_COUNT, SURENESS, Mentions, details_at
-from ddml_spark.kernels.signals.rows import best_pairs, find_entries, spans, take_rows
 from ddml_spark.kernels.signals.similarity import (
     KEYWORDS,
     WORDS_SHOWN,

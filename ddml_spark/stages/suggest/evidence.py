@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ddml_spark.kernels.csr import Csr, offsets_of
+from ddml_spark.kernels.rows import NO_WEIGHTS, best_entries, find_entries
 from ddml_spark.kernels.signals.content import side_by_side
 from ddml_spark.kernels.signals.habits import (
     NO_TALLIES,
@@ -17,7 +18,6 @@ from ddml_spark.kernels.signals.habits import (
 )
 from ddml_spark.kernels.signals.mentions import details_at
 from ddml_spark.kernels.signals.paths import explore
-from ddml_spark.kernels.signals.rows import NO_WEIGHTS, best_entries, find_entries
 from ddml_spark.kernels.signals.walks import Graph
 from ddml_spark.stages.signals import Signals
 from ddml_spark.stages.signals.files import ArrayFile

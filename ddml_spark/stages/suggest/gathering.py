@@ -11,10 +11,10 @@ from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
 from ddml_spark.engine.shuffle import shuffle
 from ddml_spark.kernels.csr import Csr, from_pairs
+from ddml_spark.kernels.rows import NO_WEIGHTS, heaviest
 from ddml_spark.kernels.signals.context import FORMS
 from ddml_spark.kernels.signals.habits import LINKED, SEEN, tallied_cells
 from ddml_spark.kernels.signals.hiding import Hiding
-from ddml_spark.kernels.signals.rows import NO_WEIGHTS, heaviest
 from ddml_spark.kernels.signals.similarity import KEYWORDS, PAGES_A_KEYWORD, keyword_index, most_similar
 from ddml_spark.stages.signals import Signals
 from ddml_spark.stages.signals.counting import count_cells

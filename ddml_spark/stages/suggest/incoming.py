@@ -9,10 +9,10 @@ from ddml_spark.engine.exchange import scatter
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
 from ddml_spark.kernels.csr import from_pairs
+from ddml_spark.kernels.rows import best_pairs, find_entries
 from ddml_spark.kernels.signals.habits import link_rates
 from ddml_spark.kernels.signals.mentions import DETAILS
 from ddml_spark.kernels.signals.paths import explore
-from ddml_spark.kernels.signals.rows import best_pairs, find_entries
 from ddml_spark.kernels.signals.walks import Graph
 from ddml_spark.stages.suggest.evidence import Evidence
 

@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ddml_spark.kernels.rows import find_entries
 from ddml_spark.kernels.signals.neighbours import common_neighbours
-from ddml_spark.kernels.signals.rows import find_entries
 from ddml_spark.kernels.signals.wording import joined, listed
 from ddml_spark.stages.suggest.evidence import Evidence
 from ddml_spark.store.corpus import Corpus

@@ -9,8 +9,8 @@ from ddml_spark.config import Settings
 from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError, MissingInput
 from ddml_spark.kernels.ranker import Ranker
+from ddml_spark.kernels.rows import best_pairs
 from ddml_spark.kernels.signals.odds import from_hidden_to_missing, rule_of_thumb
-from ddml_spark.kernels.signals.rows import best_pairs
 from ddml_spark.stages.signals import Signals, prepare_signals
 from ddml_spark.stages.suggest.evidence import Candidates, Evidence
 from ddml_spark.stages.suggest.gathering import gather_evidence

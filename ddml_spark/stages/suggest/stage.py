@@ -14,7 +14,7 @@ from ddml_spark.engine.exchange import gather
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError
-from ddml_spark.kernels.signals.rows import best_pairs
+from ddml_spark.kernels.rows import best_pairs
 from ddml_spark.sources.tables import read_small_table
 from ddml_spark.stages.suggest.incoming import find_mentioners, incoming_candidates
 from ddml_spark.stages.suggest.reasons import reasons

@@ -11,9 +11,9 @@ from ddml_spark.config import Settings
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
 from ddml_spark.kernels.ranker import Ranker, fit_ranker
+from ddml_spark.kernels.rows import find_entries
 from ddml_spark.kernels.signals.hiding import Hiding
 from ddml_spark.kernels.signals.odds import rule_of_thumb
-from ddml_spark.kernels.signals.rows import find_entries
 from ddml_spark.stages.suggest.evidence import Evidence
 from ddml_spark.store.corpus import Corpus
 

@@ -10,7 +10,7 @@ from ddml_spark.errors import MissingInput
 from ddml_spark.kernels.csr import Csr, offsets_of, stack
 from ddml_spark.kernels.ddml.encoding import Encoding, Nodes
 from ddml_spark.kernels.ddml.graphs import Graphs, Pairs, owners, sample_nodes, within_budget
-from ddml_spark.kernels.signals.rows import find_entries, take_rows
+from ddml_spark.kernels.rows import find_entries, take_rows
 from ddml_spark.stages.features import PageVectors
 from ddml_spark.stages.score.categories import categories_of, choose, whole_corpus
 from ddml_spark.stages.score.pairs import Batch
