@@ -1,7 +1,7 @@
 """Ranks, labels and communities. Each function is the command of its name; see `Options` for what they all take."""
 
 from collections.abc import Sequence
-from typing import Literal, Unpack
+from typing import Literal, Unpack, cast
 
 from pyspark.sql import DataFrame
 
@@ -23,6 +23,9 @@ def rank(
     query: str | int | Sequence[str | int] | None = None,
     *,
     queries: Table | None = None,
+    targets: Table | Sequence[str | int] | None = None,
+    unlinked: bool | None = None,
+    skip_unknown: bool | None = None,
     top: int | Literal["all"] | None = None,
     alpha: Alpha = None,
     method: str | None = None,
@@ -31,16 +34,24 @@ def rank(
 ) -> DataFrame:
     """(query, name, score, rank) from each page in `query`, from the seed sets in `queries`, or overall.
 
+    Only `targets` are ranked, if given: a table or a list of names. `unlinked` leaves out a query's neighbours.
     With a `model`, scores spread over the links that it predicts.
     """
     names = listed(query)
     if names == [] or (names and queries is not None):
         raise DdmlError("Give one or more pages as `query`, or a table as `queries`, or neither to rank overall.")
-    with Call(options, graph, queries, own={"rank.top": top, "rank.method": method, "diffusion.alpha": alpha}) as call:
+    named = listed(targets) if isinstance(targets, list | tuple | set) else None
+    if named == []:
+        raise DdmlError("`targets` is empty. List the pages that may be ranked, or leave it out to rank them all.")
+    own = {"rank.top": top, "rank.method": method, "rank.unlinked": unlinked}
+    own |= {"diffusion.alpha": alpha, "diffusion.skip_unknown": skip_unknown}
+    with Call(options, graph, queries, targets, own=own) as call:
         corpus, predictor = corpus_of(call, graph), stored(model, "model")
         path = None if queries is None else call.path(queries, "queries")
-        with call.writing("ranks", corpus, path, predictor, query=names) as out:
-            ranking.rank(call.engine, _linked(call, corpus, predictor, out), call.settings, out, names or path)
+        table = None if named or targets is None else call.path(cast(Table, targets), "targets")
+        with call.writing("ranks", corpus, path, table, predictor, query=names, targets=named or bool(table)) as out:
+            linked = _linked(call, corpus, predictor, out)
+            ranking.rank(call.engine, linked, call.settings, out, names or path, named or table)
         return call.frame("ranks")
 
 

@@ -17,6 +17,8 @@ def command(
     queries: Annotated[
         str | None, Option(metavar="FILE", help="Rows of name, and perhaps query and weight to form seed sets.")
     ] = None,
+    targets: Annotated[str | None, Option(metavar="FILE", help="Rank only the pages that this lists.")] = None,
+    unlinked: Annotated[bool, Option("--unlinked", help="Leave out the pages that a query is linked to.")] = False,
     top: Annotated[str | None, Option(metavar="K|all", help="Pages to keep for each query; 100 unless set.")] = None,
     method: Annotated[
         str | None, Option(metavar="diffusion|pagerank", help="Spread along links both ways, or only forwards.")
@@ -28,6 +30,8 @@ def command(
 
     if query and queries:
         raise BadParameter("give --query or --queries, not both.", param_hint="--query")
-    opened, options = Corpus.open(corpus), diffusion.settings() | {"rank.top": top, "rank.method": method}
-    with job.writing("ranks", [corpus, queries, diffusion.model], options, query=query) as (engine, settings, out):
-        rank(engine, diffusion.graph(engine, opened, settings, out), settings, out, query or queries)
+    opened, options = Corpus.open(corpus), diffusion.settings()
+    options |= {"rank.top": top, "rank.method": method, "rank.unlinked": unlinked or None}
+    inputs = [corpus, queries, targets, diffusion.model]
+    with job.writing("ranks", inputs, options, query=query, has_targets=bool(targets)) as (engine, settings, out):
+        rank(engine, diffusion.graph(engine, opened, settings, out), settings, out, query or queries, targets)

@@ -26,8 +26,10 @@ class DiffusionSettings(Section):
     precision: float = Field(
         0.1, gt=0, le=1, description="Local push stops when its error bound is about this share of the last kept score."
     )
-    push_budget: int = Field(10_000_000, ge=1, description="Links that local push may follow for one query.")
-    skip_unknown: bool = Field(False, description="Skip and count seeds and queries that the corpus lacks.")
+    push_budget: int = Field(
+        10_000_000, ge=1, description="Links that local push may follow for one query, before it is solved instead."
+    )
+    skip_unknown: bool = Field(False, description="Skip and count listed names that the corpus lacks.")
 
     @model_validator(mode="after")
     def _one_of_alpha_and_mu(self) -> "DiffusionSettings":
@@ -44,11 +46,15 @@ class RankSettings(Section):
     search: Literal["auto", "solve", "push"] = Field(
         "auto", description="`push` visits only a query's surroundings. `auto` picks it for large batches."
     )
+    unlinked: bool = Field(False, description="Leave out the pages that a query is linked to.")
+    related_budget: int = Field(
+        2000, ge=1, description="Links that `run` follows to find a page's related pages. Small graphs get more."
+    )
 
 
 class ClassifySettings(Section):
     links_only: bool = Field(False, description="Ignore the pages' words.")
-    balance: bool = Field(True, description="Give each class the same say, however many seeds it has.")
+    balance: bool = Field(True, description="Give each class the same weight, however many seeds it has.")
     class_scores: bool = Field(False, description="Also write every class's score for each page.")
     max_words: int = Field(50_000, ge=1, description="The largest vocabulary of the text classifier.")
     max_examples: int = Field(25_000, ge=2, description="The most pages that the text classifier learns from at once.")

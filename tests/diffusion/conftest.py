@@ -20,8 +20,8 @@ def run_stage(engine):
 def ranked(run_stage):
     from ddml_spark.stages.rank import rank
 
-    return lambda corpus, queries=None, settings=None, **options: run_stage(
-        lambda engine, given, out: rank(engine, corpus, given, out, queries), settings, **options
+    return lambda corpus, queries=None, settings=None, targets=None, **options: run_stage(
+        lambda engine, given, out: rank(engine, corpus, given, out, queries, targets), settings, **options
     )
 
 

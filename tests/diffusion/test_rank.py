@@ -8,7 +8,7 @@ from graphs import FIGURE_3, communities_graph, corpus_of, dense_kernel, dense_p
 
 from ddml_spark.errors import DdmlError, MissingInput
 from ddml_spark.stages.diffusion import suggest_by_diffusion
-from ddml_spark.stages.rank import ordering
+from ddml_spark.stages.rank import ordering, related
 
 PLANS = ["local", "replicated", "partitioned"]
 LINKS = random_links(0, n=60, density=0.03)
@@ -80,6 +80,96 @@ def test_push_finds_what_a_solve_finds(ranked, corpus, plan, method):
     assert pushed["query"] == solved["query"]
     np.testing.assert_allclose(pushed["score"], solved["score"], rtol=0.01)
     assert np.mean(pushed["name"].to_numpy() == solved["name"].to_numpy()) > 0.95
+
+
+SEARCHES = [{"diffusion.plan": plan, "rank.search": search} for plan in PLANS for search in ("solve", "push")]
+# With a budget of one link, push finishes only the queries that have no link.
+SEARCHES += [{"diffusion.plan": plan, "rank.search": "push", "diffusion.push_budget": 1} for plan in PLANS[::2]]
+
+
+def assert_best(result, query, expected, top):
+    best = np.sort(expected[expected > 1e-12])[::-1][:top]
+    found = scores_of(result, query)
+    np.testing.assert_allclose(np.sort(expected[found > 0])[::-1], best, rtol=1e-3)
+    np.testing.assert_allclose(found[found > 0], expected[found > 0], rtol=1e-2)
+
+
+@pytest.mark.parametrize("search", SEARCHES, ids=str)
+@pytest.mark.parametrize("method", ["diffusion", "pagerank"])
+def test_only_unlinked_targets_are_ranked(ranked, corpus, search, method):
+    targets = list(range(0, 60, 2))
+    settings = search | {"rank.top": 6, "rank.method": method, "rank.unlinked": True, "diffusion.precision": 1e-3}
+    result = ranked(corpus, SETS, settings, targets=targets)
+    for query, y in zip("ab", Y.T, strict=True):
+        walked = LINKS if method == "pagerank" else LINKS + LINKS.T
+        exact = dense_pagerank(LINKS, y, 0.85) if method == "pagerank" else dense_kernel(LINKS, 0.9) @ y
+        assert_best(result, query, exact * (y + y @ walked == 0) * np.isin(range(60), targets), 6)
+
+
+def test_targets_narrow_the_overall_ranking_and_must_be_known(ranked, corpus):
+    whole, settings = scores_of(ranked(corpus, None, {"rank.top": "all"}), None), {"diffusion.skip_unknown": True}
+    result = ranked(corpus, None, settings, targets=[3, 7, 7, 99])
+    assert scores_of(result, None).tolist() == (whole * np.isin(range(60), [3, 7])).tolist()
+    assert result.manifest["dropped"] == {"targets not in the corpus": 1}
+    with pytest.raises(DdmlError, match="The targets: the corpus has no page '99'"):
+        ranked(corpus, [0], targets=[3, 99])
+    with pytest.raises(DdmlError, match="needs --query"):
+        ranked(corpus, None, {"rank.unlinked": True})
+
+
+@pytest.mark.parametrize("search", SEARCHES, ids=str)
+def test_self_loops_are_walked_by_pagerank_and_not_by_diffusion(ranked, make_corpus, search):
+    """Page 59 has its loop alone, and so is no sink."""
+    links = LINKS + np.diag((np.arange(60) % 3 == 2) * 2.5)
+    looped = corpus_of(make_corpus, links, block_bytes=1500)
+    settings = search | {"rank.top": 60, "diffusion.precision": 1e-3}
+    assert_best(ranked(looped, SETS, settings), "a", dense_kernel(LINKS, 0.9) @ Y[:, 0] * (Y[:, 0] == 0), 60)
+    for queries, query, y in ((None, None, np.ones(60)), (SETS, "b", Y[:, 1])):
+        expected = nx.pagerank(nx.DiGraph(links), personalization=dict(enumerate(y)), tol=1e-12, max_iter=999)
+        found = scores_of(ranked(looped, queries, settings | {"rank.method": "pagerank"}), query)
+        np.testing.assert_allclose(found, list(expected.values()), atol=1e-5)
+
+
+@pytest.mark.parametrize("factor", [1e-200, 1e200, 5e307])
+@pytest.mark.parametrize("search", ["solve", "push"])
+@pytest.mark.parametrize("method", ["diffusion", "pagerank"])
+def test_the_size_of_query_weights_changes_no_ranking(ranked, corpus, factor, search, method):
+    settings = {"rank": {"top": 9, "search": search, "method": method}, "diffusion.precision": 1e-4}
+    scaled = SETS.set_column(2, "weight", pa.array(SETS["weight"].to_numpy() * factor))
+    usual, found = (ranked(corpus, queries, settings).table("ranks") for queries in (SETS, scaled))
+    assert found["name"] == usual["name"]
+    scores = usual["score"].to_numpy() * (factor if method == "diffusion" else 1)
+    np.testing.assert_allclose(found["score"], scores, rtol=1e-3)
+
+
+@pytest.mark.parametrize("factor", [1e-200, 1e200])
+@pytest.mark.parametrize("search", ["solve", "push"])
+@pytest.mark.parametrize("method", ["diffusion", "pagerank"])
+def test_the_size_of_link_weights_changes_no_ranking(ranked, make_corpus, corpus, factor, search, method):
+    settings = {"rank": {"top": 9, "search": search, "method": method}, "diffusion.precision": 1e-4}
+    usual, found = (ranked(each, [0, 5], settings) for each in (corpus, corpus_of(make_corpus, LINKS * factor)))
+    np.testing.assert_allclose(found.table("ranks")["score"], usual.table("ranks")["score"], rtol=1e-3)
+
+
+@pytest.mark.parametrize("method", ["diffusion", "pagerank"])
+def test_hubs_get_their_exact_lists_though_push_runs_out_of_budget(ranked, make_corpus, method):
+    random = np.random.default_rng(0)
+    hubby = make_corpus(links=(5000 * random.random((40_000, 2)) ** 3).astype(int).tolist())
+    queries = hubby.names().take(np.r_[np.argsort(-hubby.degrees())[:24], 3000:3024]).to_pylist()
+    settings = {"rank": {"top": 20, "method": method}}
+    exact, pushed = (ranked(hubby, queries, settings | {"rank.search": each}) for each in ("solve", "push"))
+    assert pushed.manifest["solved_queries"] > 0
+    exact, pushed = exact.table("ranks"), pushed.table("ranks")
+    assert pushed.select(["query", "rank"]) == exact.select(["query", "rank"])
+    both = exact.join(pushed, ["query", "name"], join_type="inner", right_suffix="_pushed")
+    assert len(both) >= 0.99 * len(exact)
+    assert (abs(both["score"].to_numpy() - both["score_pushed"].to_numpy()) <= both["error"].to_numpy() + 1e-6).all()
+
+
+def test_related_pages_are_each_pages_nearest(run_stage, corpus):
+    result = run_stage(lambda engine, settings, out: related(engine, corpus, settings, out))
+    for page, exact in enumerate(dense_kernel(LINKS, 0.9) * (1 - np.eye(60))):
+        assert_best(result, page, exact, 10)
 
 
 def test_a_star_ranks_its_leaves_in_name_order(ranked, make_corpus):

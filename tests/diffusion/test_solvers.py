@@ -50,6 +50,13 @@ def test_pagerank_agrees_with_networkx_and_sums_to_one(links, personalised):
     assert found.sum() == pytest.approx(1, abs=1e-12)
 
 
+@pytest.mark.parametrize("factor", [1e-200, 1e308])
+def test_sources_may_be_of_any_size(factor):
+    graph, y = matrix_of(FIGURE_3)[1], np.arange(11) % 2
+    np.testing.assert_allclose(diffuse(graph, y * factor), diffuse(graph, y) * factor, rtol=1e-6)
+    np.testing.assert_allclose(pagerank(graph, y * factor), pagerank(graph, y), rtol=1e-6)
+
+
 @given(undirected_graphs)
 def test_one_solve_serves_every_alpha(graph):
     y, probes = np.eye(len(graph))[:, :2], np.arange(0, len(graph), 2)

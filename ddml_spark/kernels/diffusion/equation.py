@@ -66,6 +66,17 @@ def check_alpha(alpha: float) -> float:
     return alpha
 
 
+def exponents_of(largest: np.ndarray) -> np.ndarray:
+    """For each weight, the e for which weight / 2ᵉ lies in [1, 2).
+
+    The system is linear, and dividing y by a power of two is exact. It keeps ‖y‖² from overflowing or vanishing.
+
+    >>> exponents_of(np.array([1.0, 3.0, 1e-200])).tolist()
+    [0, 1, -665]
+    """
+    return np.frexp(largest)[1] - 1
+
+
 def without_noise(scores: np.ndarray) -> np.ndarray:
     """Scores to 32 bits of mantissa, so that ties stay ties in whatever order their sums were taken."""
     mantissas, exponents = np.frexp(scores)
@@ -90,12 +101,16 @@ def row_sums(links: Csr) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Rows:
-    """The rows of W from page `first` on, as consecutive blocks, and those pages' degrees."""
+    """The rows of W from page `first` on, as consecutive blocks, and those pages' degrees.
+
+    `loops` is the diagonal of W in these rows, if it has one that the blocks leave out.
+    """
 
     first: int
     blocks: Sequence[Csr]
     degrees: np.ndarray
     equation: Equation
+    loops: np.ndarray | None = None
 
     @property
     def pages(self) -> slice:
@@ -113,6 +128,10 @@ class Rows:
     @cached_property
     def _damping(self) -> np.ndarray:
         return self.equation.alpha / self.diagonal
+
+    @cached_property
+    def _looped(self) -> np.ndarray:
+        return np.flatnonzero(() if self.loops is None else self.loops)
 
     def dot(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """xᵀDy for each column: the inner product in which D⁻¹W is symmetric."""
@@ -142,6 +161,11 @@ class Rows:
                     links = tuple(map(frozen, _next_entries(links, cursors[number], stop)))
                 gather(links, values, window.first, (self._damping[here], by_column), out[here])
                 row = here.stop
+            if self.loops is not None:
+                shift = self.first - window.first
+                looped = self._looped[slice(*np.searchsorted(self._looped, [-shift, len(window.values) - shift]))]
+                staying = self._damping[looped] * self.loops[looped]
+                out[looped] += np.outer(staying, by_column) * window.values[looped + shift]
 
 
 @compiled

@@ -9,7 +9,7 @@ import numpy as np
 
 from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.csr import Csr
-from ddml_spark.kernels.diffusion.equation import Equation, Rows, check_alpha, row_sums
+from ddml_spark.kernels.diffusion.equation import Equation, Rows, check_alpha, exponents_of, row_sums
 from ddml_spark.kernels.diffusion.memory import WIDEST_BATCH, MemoryVectors, Solution
 from ddml_spark.kernels.diffusion.solvers import iterate
 
@@ -76,9 +76,9 @@ def pagerank(graph: "sparray", y: np.ndarray | None = None, alpha: float = 0.85,
     """
     links = weights_of(graph)
     y = np.ones(links.shape[0]) if y is None else np.asarray(y, np.float64)
-    if not ((y >= 0).all() and (y.sum(axis=0) > 0).all()):
+    if not ((y >= 0).all() and y.any(axis=0).all()):
         raise DdmlError("PageRank's restart weights must not be negative, and each column needs a positive one.")
-    equation = Equation(alpha, "pagerank", **options)
+    equation, y = Equation(alpha, "pagerank", **options), y / y.max(axis=0)
     return _solve(_compact(links.T), links.sum(axis=1), y / y.sum(axis=0), equation)
 
 
@@ -92,14 +92,16 @@ def _solve(links: Csr, degrees: np.ndarray, y: np.ndarray, equation: Equation) -
     if y.ndim not in (1, 2) or len(y) != links.n_rows or not np.isfinite(y).all():
         raise DdmlError(f"y must be finite, with a row for each of the {links.n_rows} nodes; its shape is {y.shape}.")
     sources, parts = y.reshape(len(y), -1), _cut(links, degrees, equation)
-    scores = np.empty(sources.shape)
+    scores, exponents = np.empty(sources.shape), exponents_of(np.maximum(sources.max(axis=0), -sources.min(axis=0)))
 
     def solve_batch(columns: slice) -> None:
         def receive(part: Solution) -> None:
-            scores[part.rows.pages, columns] = part.scores()
+            scores[part.rows.pages, columns] = np.ldexp(part.scores(), exponents[columns])
 
-        batch = sources[:, columns]
-        vectors = MemoryVectors(parts, lambda rows: np.ascontiguousarray(batch[rows.pages]), batch.shape[1], pool.map)
+        def scaled(rows: Rows) -> np.ndarray:
+            return np.ldexp(sources[rows.pages, columns], -exponents[columns], order="C")
+
+        vectors = MemoryVectors(parts, scaled, len(exponents[columns]), pool.map)
         vectors.deliver(iterate(vectors, equation), receive)
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:

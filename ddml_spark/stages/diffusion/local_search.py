@@ -17,7 +17,7 @@ from ddml_spark.stages.diffusion.plans import graph_bytes, process_memory
 from ddml_spark.store.corpus import Corpus
 
 # A task cannot be interrupted, so it should take seconds.
-_QUERIES_A_TASK = 2000
+_QUERIES_A_TASK, _LINKS_A_TASK = 2000, 200_000_000
 _joining = threading.Lock()
 
 
@@ -43,7 +43,7 @@ class WholeGraph:
         return cls(corpus, directed, "replicated" if engine.on_spark else "local")
 
     def load(self) -> tuple[Csr, np.ndarray]:
-        """The graph and its row sums."""
+        """The graph and its degrees. Those of the directed graph count self-loops, as `push` expects."""
         with _joining:
             return _joined(self)
 
@@ -65,15 +65,18 @@ class WholeGraph:
         return Csr(links.indptr - np.searchsorted(gone, links.indptr), np.delete(links.indices, gone), weights)
 
 
-def query_shares(engine: Engine, n_queries: int) -> list[range]:
-    return runs(n_queries, max(2 * engine.workers, n_queries // _QUERIES_A_TASK))
+def query_shares(engine: Engine, n_queries: int, budget: int = _LINKS_A_TASK) -> list[range]:
+    """A task takes more queries where each may follow only a few links."""
+    return runs(n_queries, max(2 * engine.workers, n_queries // max(_QUERIES_A_TASK, _LINKS_A_TASK // budget)))
 
 
 @lru_cache(maxsize=1)
 def _joined(graph: WholeGraph) -> tuple[Csr, np.ndarray]:
     blocks = map(graph.block, range(graph.corpus.n_blocks))
     links = join_rows(blocks) if graph.plan == "partitioned" else _in_memory(graph, blocks)
-    return links, row_sums(links)
+    if not graph.directed:
+        return links, row_sums(links)
+    return links, row_sums(links) + np.concatenate(list(map(graph.corpus.self_loops, range(graph.corpus.n_blocks))))
 
 
 def _in_memory(graph: WholeGraph, blocks: Iterable[Csr]) -> Csr:

@@ -9,6 +9,7 @@ import numpy as np
 from ddml_spark.config.diffusion import DiffusionSettings, Plan
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.progress import note
+from ddml_spark.kernels.csr import Csr
 from ddml_spark.kernels.diffusion.choice import Choice
 from ddml_spark.kernels.diffusion.equation import Equation, Method, Rows, row_sums
 from ddml_spark.kernels.diffusion.memory import Solution
@@ -33,6 +34,11 @@ def with_choice(equation: Equation, choice: Choice, out: Draft) -> Equation:
     return replace(equation, alpha=choice.alpha)
 
 
+def walked_into(corpus: Corpus, directed: bool, block: int) -> Csr:
+    """The block's rows of W: for each page, those from which a walk steps to it."""
+    return corpus.incoming(block) if directed else corpus.undirected(block)
+
+
 class Entries(NamedTuple):
     """The values of y that are not zero."""
 
@@ -48,6 +54,11 @@ class Entries(NamedTuple):
         """Of entries in page order, as `save` leaves them."""
         here = slice(*np.searchsorted(self.pages, [pages.start, pages.stop]))
         return Entries(*(values[here] for values in self))
+
+    def of(self, columns: range) -> "Entries":
+        """Those in these columns, which are numbered from 0 again."""
+        wanted = (self.columns >= columns.start) & (self.columns < columns.stop)
+        return Entries(self.pages[wanted], self.columns[wanted] - columns.start, self.weights[wanted])
 
     def save(self, file: Location) -> Location:
         order = np.argsort(self.pages, kind="stable")
@@ -69,9 +80,8 @@ class Sources:
         y = np.zeros(shape)
         first, stop = np.searchsorted(corpus.bounds, [pages.start, pages.stop])
         for file in self.files[first:stop] if len(self.files) > 1 else self.files:
-            page, column, weight = Entries(**file.load_arrays()).within(pages)
-            wanted = (column >= columns.start) & (column < columns.stop)
-            y[page[wanted] - pages.start, column[wanted] - columns.start] = weight[wanted]
+            page, column, weight = Entries(**file.load_arrays()).within(pages).of(columns)
+            y[page - pages.start, column] = weight
         return y
 
 
@@ -113,10 +123,12 @@ class Problem:
 
     def rows(self, blocks: range, degrees: np.ndarray | None = None) -> Rows:
         corpus, directed = self.corpus, self.equation.directed
+        loops = np.concatenate([corpus.self_loops(block) for block in blocks]) if directed else None
         if degrees is None:
             degrees = np.concatenate([row_sums(corpus.links(b)) if directed else corpus.degrees(b) for b in blocks])
-        links = [corpus.incoming(block) if directed else corpus.undirected(block) for block in blocks]
-        return Rows(corpus.ids(blocks[0]).start, links, degrees, self.equation)
+            degrees = degrees if loops is None else degrees + loops
+        links = [walked_into(corpus, directed, block) for block in blocks]
+        return Rows(corpus.ids(blocks[0]).start, links, degrees, self.equation, loops)
 
     def y(self, columns: range, rows: Rows) -> np.ndarray:
         return self.sources.dense(self.corpus, rows.pages, columns)

@@ -6,17 +6,33 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ddml_spark.engine.location import Location
 from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.csr import Csr, from_pairs
+from ddml_spark.kernels.diffusion.equation import exponents_of
+from ddml_spark.kernels.diffusion.push import one_each
+from ddml_spark.kernels.signals.rows import take_rows
 from ddml_spark.kernels.strings import as_strings, contiguous
+from ddml_spark.stages.diffusion.problem import Entries, Sources
 from ddml_spark.store.corpus import Corpus
 
 
 class Queries(NamedTuple):
-    """Row q of `seeds` is y for the query `names[q]`."""
+    """y for the query `names[q]` is row q of `seeds`, times 2 to the power of `exponents[q]`."""
 
     names: pa.Array
     seeds: Csr
+    exponents: np.ndarray
+
+    def sources(self, file: Location, chosen: np.ndarray | None = None) -> Sources:
+        """A column for each query, or for each chosen one."""
+        seeds = self.seeds if chosen is None else take_rows(self.seeds, chosen)
+        return Sources([Entries(seeds.indices, seeds.entry_rows(), seeds.entry_weights()).save(file)], seeds.n_rows)
+
+
+def overall(corpus: Corpus) -> Queries:
+    """The overall ranking has a null query, and no seeds."""
+    return Queries(pa.nulls(1, corpus.names().type), one_each(np.empty(0, np.int32)), np.zeros(1, np.int32))
 
 
 def group_queries(corpus: Corpus, table: pa.Table, where: str, normalised: bool) -> Queries:
@@ -32,8 +48,14 @@ def group_queries(corpus: Corpus, table: pa.Table, where: str, normalised: bool)
     rows, n_queries = groups.indices.to_numpy()[kept], len(groups.dictionary)
     if len(empty := np.setdiff1d(np.arange(n_queries), rows)):
         raise DdmlError(f"{where}: the query {groups.dictionary[empty[0]].as_py()!r} needs a weight above 0.")
-    seeds = from_pairs(rows, ids[kept], None if weights is None else weights[kept], n_queries)
+    largest = np.ones(n_queries) if weights is None else np.zeros(n_queries)
+    if weights is not None:
+        np.maximum.at(largest, rows, weights[kept])
+    exponents = exponents_of(largest)
+    scaled = None if weights is None else np.ldexp(weights[kept], -exponents[rows])
+    seeds = from_pairs(rows, ids[kept], scaled, n_queries)
     weights = seeds.entry_weights()
     if normalised:
         weights = weights / np.add.reduceat(weights, seeds.indptr[:-1])[seeds.entry_rows()]
-    return Queries(groups.dictionary, seeds._replace(weights=weights))
+        exponents[:] = 0
+    return Queries(groups.dictionary, seeds._replace(weights=weights), exponents)

@@ -1,0 +1,50 @@
+"""Finding the pages that a user's list names: labels, queries or targets."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from ddml_spark.config import Settings
+from ddml_spark.engine.progress import note
+from ddml_spark.engine.runner import Engine
+from ddml_spark.errors import DdmlError
+from ddml_spark.sources.tables import read_small_table
+from ddml_spark.store.corpus import Corpus
+from ddml_spark.store.output import Draft
+
+Listed: TypeAlias = str | pa.Table | Sequence[str] | Sequence[int]
+"""A path, a table with the column `name`, or the names themselves."""
+
+
+def read_list(engine: Engine, kind: str, given: Listed, settings: Settings, what: str = "") -> tuple[pa.Table, str]:
+    """The rows of a table of this kind, and what messages should call it."""
+    if isinstance(given, str):
+        return read_small_table(engine, kind, given, settings), given
+    return given if isinstance(given, pa.Table) else pa.table({"name": list(given)}), f"The {what or kind}"
+
+
+def with_ids(
+    corpus: Corpus, table: pa.Table, where: str, settings: Settings, out: Draft, what: str = "seeds"
+) -> pa.Table:
+    """The table with a column `id`. A name that the corpus lacks is an error, or on request is skipped and counted."""
+    ids = corpus.find(table["name"])
+    known = ids >= 0
+    if not known.all() and not (settings.diffusion.skip_unknown and known.any()):
+        try:
+            corpus.require(table["name"], where)
+        except DdmlError as error:
+            raise DdmlError(f"{error} --skip-unknown skips such names." if known.any() else str(error)) from None
+    if skipped := len(ids) - np.count_nonzero(known):
+        note(f"Skipping {skipped:,} of the {len(ids):,} names in {where}, which the corpus lacks")
+        out.record(dropped={f"{what} not in the corpus": skipped})
+    return table.append_column("id", pa.array(ids)).filter(known)
+
+
+def listed_pages(
+    engine: Engine, corpus: Corpus, given: Listed, what: str, settings: Settings, out: Draft
+) -> np.ndarray:
+    """The sorted distinct int32 ids of a list of pages. `what` they are, such as "targets", names them in counts."""
+    table, where = read_list(engine, "pages", given, settings, what)
+    return np.unique(with_ids(corpus, table, where, settings, out, what)["id"].to_numpy())
