@@ -19,9 +19,11 @@ class Part:
     pages: pa.Table | None = None  # name[, text][, title][, revision][, prose][, is_target][, file]
     links: pa.Table | None = None  # src, dst[, weight][, start, stop, line, column, in_prose]
     broken_links: pa.Table | None = None  # name, target, line, column; unless another source has the link's page
-    redirects: pa.Table | None = None  # name, target[, revision]
+    redirects: pa.Table | None = None  # name, target[, revision]; an empty target lies outside what is read
+    fallbacks: pa.Table | None = None  # name, target: where links to the name lead if it is no page and no redirect
     categories: pa.Table | None = None  # name, category
     subcategories: pa.Table | None = None  # category, parent
+    hidden_categories: pa.Table | None = None  # category
     word_counts: pa.Table | None = None  # name, word, count
     vectors: pa.Table | None = None  # name, vector
     dropped: Counter[str] = field(default_factory=Counter)  # how many rows were left out, by reason

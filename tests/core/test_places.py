@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from ddml_spark.kernels.places import lines_as_prose, pages_of
 from ddml_spark.sources.part import Part
 from ddml_spark.stages.ingest import derive_corpus
-from tests.core.test_ingest import built, links_of, rows, texts_of
+from tests.core.test_ingest import built, links_of, members_of, rows, texts_of
 
 SOURCES = {"a": "sée [b] and [gone] or [c]", "b": "[a][b] twice [a]", "c": "plain"}
 LINK_COLUMNS = "src dst start stop line column in_prose"
@@ -94,3 +94,22 @@ def test_the_latest_of_an_article_and_its_redirects_holds(engine, revisions, one
     ]
     expected = {article: {("a", "b"), ("d", "a")}, to_b: {("d", "b")}, to_c: {("d", "c")}}[3]
     assert set(links_of(built(engine, parts, one_split))) == expected
+
+
+@pytest.mark.parametrize("one_split", [False, True])
+def test_a_fallback_serves_only_a_name_that_nothing_else_claims(engine, one_split):
+    fallbacks = [("x", "gone"), ("x", "c"), ("x", "b"), ("x", "x"), ("y", "r"), ("z", "gone"), ("a", "b"), ("r", "a")]
+    parts = [Part(fallbacks=rows("name target", each), closed=True) for each in fallbacks]
+    redirects, links = rows("name target", "rc", ("out", "")), rows("src dst", "ax", "by", "cz", "ca", "ar")
+    parts.append(Part(pages=rows("name", "a", "b", "c"), links=links, redirects=redirects, closed=True))
+    corpus = built(engine, parts, one_split)
+    assert set(links_of(corpus)) == {("a", "b"), ("b", "c"), ("c", "a"), ("a", "c")}
+    assert corpus.table("aliases")["alias"].to_pylist() == ["r"]
+    assert corpus.manifest["dropped"] == {"links to missing pages": 1}
+
+
+def test_a_hidden_category_is_left_out_unless_it_is_chosen(engine):
+    parts = [Part(categories=rows("name category", "ax", "bx", "by")), Part(hidden_categories=rows("category", "x"))]
+    corpus = built(engine, parts)
+    assert (members_of(corpus), corpus.manifest["dropped"]) == ({("b", "y")}, {"memberships of hidden categories": 2})
+    assert members_of(built(engine, parts, categories=["x"])) == {("a", "x"), ("b", "x")}

@@ -62,7 +62,7 @@ class Cleaner:
             raw = raw.set_column(raw.column_names.index(role), role, self._keys(contiguous(raw[role]), role))
         raw = self._without_gaps(raw, key_roles)
         columns = {role: raw[role] for role in key_roles}
-        for role in set(key_roles) & set(self.kind.optional):
+        for role in set(key_roles) & {*self.kind.optional, *self.kind.may_be_empty}:
             columns[role] = pc.if_else(_empty(raw[role]), None, raw[role])
         for role in set(raw.column_names) & set(_NUMBERS):
             columns[role] = self._checked(self._numbers(contiguous(raw[role]), role), role, raw)
@@ -90,7 +90,7 @@ class Cleaner:
 
     def _without_gaps(self, table: pa.Table, key_roles: list[str]) -> pa.Table:
         """Blank rows go silently. Rows that lack a key, and headers repeated by joining files, are counted."""
-        needed = [role for role in key_roles if role in (*self.kind.required, "graph")]
+        needed = [role for role in key_roles if role in {*self.kind.required, "graph"} - {*self.kind.may_be_empty}]
         gaps = [_empty(table[role]) for role in needed]
         if pc.any(lacking := reduce(pc.or_, gaps)).as_py():
             blank = reduce(pc.and_, map(_empty, table.columns))

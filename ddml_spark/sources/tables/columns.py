@@ -11,6 +11,7 @@ class Kind:
     name: str
     required: tuple[str, ...]
     optional: tuple[str, ...] = ()
+    may_be_empty: tuple[str, ...] = ()  # required columns in which a gap is null, and does not cost the row
     checked: bool = False  # its names must be in a corpus, so a header taken for a row cannot pass unnoticed
 
     @property
@@ -35,6 +36,8 @@ KINDS = {
         Kind("labels", ("name", "label"), checked=True),
         Kind("queries", ("name",), ("query", "weight"), checked=True),
         Kind("pages", ("name",), checked=True),
+        Kind("pairs", ("src", "dst"), checked=True),
+        Kind("decisions", ("src", "dst", "decision"), ("anchor",), may_be_empty=("decision",), checked=True),
         Kind("scores", ("src", "dst", "score"), ("category", "split")),
     )
 }
@@ -72,7 +75,8 @@ class Columns:
     chosen: Mapping[str, str]  # from `--column`
 
     def __post_init__(self) -> None:
-        known = [*USUAL_NAMES, *(f"{kind.name}.{role}" for kind in KINDS.values() for role in kind.roles)]
+        kinds = [*KINDS.values(), self.kind]
+        known = [key for kind in kinds for role in kind.roles for key in (role, f"{kind.name}.{role}")]
         for key in self.chosen:
             if key not in known:
                 raise DdmlError(f"--column {key}=…: no table has a column {key!r}.{did_you_mean(key, known)}")
@@ -122,7 +126,7 @@ class Columns:
         choice = self._choice(role)
         tiers = [{fold(choice)}] if choice else []
         if not self._demanded(role):
-            tiers += [{role}, USUAL_NAMES[role]]
+            tiers += [{role}, USUAL_NAMES.get(role, {fold(role)})]
         if role == "name" and self.kind.name == "queries":
             tiers.append({"query", "queries", "seed"})
         folded = [fold(name) for name in header]

@@ -55,21 +55,26 @@ def read_all_tables(engine: Engine, paths: Mapping[str, str], settings: "Setting
     return list(readings.values())
 
 
-def read_small_table(engine: Engine, kind: str, path: str, settings: "Settings") -> pa.Table:
-    """A whole table of labels, queries, pages or scores. An optional column is there only if the file has it."""
-    tables, dropped = [], Counter[str]()
-    for piece in find_pieces(engine, KINDS[kind], path, settings.tables, settings.ingest.split_bytes):
-        cleaner = Cleaner(piece, KINDS[kind], settings.tables)
+def read_small_table(
+    engine: Engine, kind: str | Kind, path: str, settings: "Settings", names: pa.Array | None = None
+) -> pa.Table:
+    """A whole table, with a column for each role of its kind. An optional one is there only if the file has it.
+
+    Given the `names` of the corpus's pages, a first row that names one is never taken for a header or a comment.
+    """
+    kind, tables, dropped = KINDS[kind] if isinstance(kind, str) else kind, [], Counter[str]()
+    for piece in find_pieces(engine, kind, path, settings.tables, settings.ingest.split_bytes):
+        cleaner = Cleaner(piece, kind, settings.tables)
         tables += [_qualified(cleaner.clean(raw)) for raw in piece.read()]
         dropped += cleaner.dropped
     for reason, count in dropped.items():
         note(f"Left out of {path}: {count:,} {reason}")
     if not any(map(len, tables)):
-        raise _no_rows(path, KINDS[kind])
+        raise _no_rows(path, kind)
     if any(table.schema != tables[0].schema for table in tables):
         raise DdmlError(f"The files in {path} differ in their columns or types. Write them all alike.")
     table = pa.concat_tables(tables).combine_chunks()
-    if kind == "labels":
+    if kind.name == "labels":
         _note_near_twins(pc.unique(as_strings(table["label"])).to_pylist(), path)
     return table
 

@@ -34,12 +34,14 @@ class Block:
     out: Draft
 
     def write(self) -> Counter[str]:
-        """Counts `links`, `loops` and `repeats`, and the pages that are `linked`, have `content`, or `both`."""
+        """Counts `links`, `loops`, `repeats`, and pages that are `joined` or `linked`, have `content`, or `both`."""
         names = arrays_of(self.out.location, "names").load_arrays()["names"][self.ids.start : self.ids.stop]
         nodes = pa.table({"id": np.arange(self.ids.start, self.ids.stop), "name": names})
         self.out.part("nodes", self.number).write_table(nodes, use_dictionary=False)
         counts, is_linked = self._write_graph()
-        has_content = self._write_pages(names)
+        pages = PageRows(self.ids, self._rows_by_part("pages"))
+        has_content = self._write_pages(pages, names)
+        counts["joined"] = pages.count_joined()
         if "vectors" in self.holds:
             has_content |= self._write_vectors(names)
         counts.update(linked=is_linked.sum(), content=has_content.sum(), both=(is_linked & has_content).sum())
@@ -60,9 +62,8 @@ class Block:
         n_loops = len(graph.loop_rows)
         return Counter(links=len(dst), loops=n_loops, repeats=len(outgoing) - len(dst) - n_loops), graph.degrees > 0
 
-    def _write_pages(self, names: pa.Array) -> np.ndarray:
+    def _write_pages(self, pages: PageRows, names: pa.Array) -> np.ndarray:
         """Returns which pages have words."""
-        pages = PageRows(self.ids, self._rows_by_part("pages"))
         if "titles" in self.holds:
             self._save("titles", titles=pages.titles(names))
         if "is_target" in self.holds:

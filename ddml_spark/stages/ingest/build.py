@@ -60,12 +60,12 @@ def build_corpus(
 
     dropped = sum(unrouted, unread + catalogue.dropped)
     counts = {"pages": catalogue.n_pages, "links": written["links"], **catalogue.counts}
-    if written["loops"]:
-        counts["self-loops"] = written["loops"]
-    if "weights" not in holds:
+    rare = {"self-loops": written["loops"], "pages joined from several texts": written["joined"]}
+    if "weights" in holds:
+        rare["repeated links summed"] = written["repeats"]
+    else:
         dropped["repeated links"] = written["repeats"]
-    elif written["repeats"]:
-        counts["repeated links summed"] = written["repeats"]
+    counts |= {name: count for name, count in rare.items() if count}
     pages_with = {"links": written["linked"], "content": written["content"], "both": written["both"]}
     out.record(language=settings.language or out.facts.get("language"))
     out.record(counts=counts, dropped=dropped, pages_with=pages_with, holds=holds, bounds=bounds.tolist())

@@ -60,6 +60,19 @@ def choose_categories(
     kept.save_arrays(kept=numbers)
 
 
+def without_hidden(pieces: list[Categories], spools: Sequence[Spool]) -> tuple[list[Categories], int]:
+    """The categories that no spool calls hidden, and the number of memberships in the others."""
+    lists = [spool.table("hidden_categories") for spool in spools if spool.has("hidden_categories")]
+    if not lists:
+        return pieces, 0
+    hidden, shown, n_hidden = as_strings(pa.concat_tables(lists)["category"]), [], 0
+    for names, members in pieces:
+        rows = np.flatnonzero(pc.invert(pc.is_in(names, hidden)))
+        shown.append(Categories(names.take(rows), take_rows(members, rows)))
+        n_hidden += len(members.indices) - len(shown[-1].members.indices)
+    return shown, n_hidden
+
+
 def _send(resolver: Resolver, ends: pa.Array, spool: Spool) -> tuple[pa.Table, np.ndarray]:
     rows = spool.table("categories")
     ids = resolver.resolve(spool).as_owner[rows["name"].to_numpy()]

@@ -1,6 +1,6 @@
 """Giving every name a number. Each part sends its names to the tasks that own their ranges, and collects the answers.
 
-Pages are numbered from 0 in sorted order, redirects after them, and any other name is MISSING.
+Pages are numbered from 0 in sorted order, redirects and fallbacks after them, and any other name is MISSING.
 """
 
 from collections.abc import Sequence
@@ -37,6 +37,10 @@ class Numbering:
     def redirects(self) -> list[pa.Array]:
         return [(folder / "names").load_arrays()["redirects"] for folder in self.ranges]
 
+    def is_fallback(self) -> np.ndarray:
+        """For each of `redirects`."""
+        return np.concatenate([(folder / "names").load_arrays()["is_fallback"] for folder in self.ranges])
+
 
 def number_names(engine: Engine, spools: Sequence[Spool], samples: Sequence[Sample], block_bytes: int) -> Numbering:
     as_keys = as_integers if _are_integers(engine, spools) else as_strings
@@ -68,7 +72,7 @@ def _are_integers(engine: Engine, spools: Sequence[Spool]) -> bool:
 
 def _spells_integers(spool: Spool) -> bool:
     rows = spool.table("names")
-    return not as_integers(rows["name"].filter(rows["claim"].to_numpy() != Claim.NONE)).null_count
+    return not as_integers(rows["name"].filter(rows["claim"].to_numpy() >= Claim.LISTED)).null_count
 
 
 def _ask(ends: pa.Array, spool: Spool) -> None:
@@ -93,7 +97,8 @@ def _answer(questions: Sequence[Location], numbered: tuple[int, Location]) -> tu
     claims = np.zeros(len(names), np.int8)
     superseded = _superseded(rows, places, len(names))
     np.maximum.at(claims, places, rows["claim"].to_numpy() * ~superseded)
-    is_page, is_redirect = np.isin(claims, (Claim.LISTED, Claim.WRITTEN)), claims == Claim.REDIRECT
+    is_page, is_fallback = np.isin(claims, (Claim.LISTED, Claim.WRITTEN)), claims == Claim.FALLBACK
+    is_redirect = is_fallback | (claims == Claim.REDIRECT)
     ranks = np.select([is_page, is_redirect], [np.cumsum(is_page) - 1, np.cumsum(is_redirect) - 1], MISSING)
     answers = {
         "rank": ranks.astype(np.int32).take(places),
@@ -101,7 +106,8 @@ def _answer(questions: Sequence[Location], numbered: tuple[int, Location]) -> tu
         "superseded": superseded,
     }
     scatter_runs(folder / "answers", pa.table(answers), list(map(len, runs)))
-    (folder / "names").save_arrays(pages=names.filter(is_page), redirects=as_strings(names.filter(is_redirect)))
+    pages, redirects = names.filter(is_page), as_strings(names.filter(is_redirect))
+    (folder / "names").save_arrays(pages=pages, redirects=redirects, is_fallback=is_fallback[is_redirect])
     return int(is_page.sum()), int(is_redirect.sum())
 
 

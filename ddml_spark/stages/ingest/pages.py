@@ -39,6 +39,11 @@ class PageRows:
         self.order[several] = self.order[several][_by_content(rows.take(self.order[several]))]
         self.firsts = pa.array(np.append(self.order, 0)[self.offsets[:-1]], mask=lengths == 0)
 
+    def count_joined(self) -> int:
+        """How many pages have several texts."""
+        has_text = pc.binary_length(self.rows["text"]).fill_null(0).to_numpy()[self.order] > 0
+        return int(np.count_nonzero(np.diff(offsets_of(has_text)[self.offsets]) > 1))
+
     def first(self, column: str) -> pa.Array:
         return contiguous(self.rows[column].take(self.firsts))
 
@@ -91,7 +96,7 @@ class PageRows:
 
 def _by_content(rows: pa.Table) -> np.ndarray:
     """Notes come first, then wiki pages, then plain text."""
-    keys = rows.select(["id", "file", "text", "title"]).add_column(2, "is_plain", rows["prose"].is_null())
+    keys = rows.select(["id", "file", "text", "title", "revision"]).add_column(2, "is_plain", rows["prose"].is_null())
     return pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names]).to_numpy()
 
 

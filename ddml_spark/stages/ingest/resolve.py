@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from ddml_spark.engine.location import Location
 from ddml_spark.stages.ingest.numbering import MISSING, Numbering
@@ -55,20 +56,34 @@ class Resolver:
 
 def follow_redirects(spools: Sequence[Spool], numbering: Numbering, file: Location) -> Counter[str]:
     """Save the page at the end of each redirect's chain, and count those that have none."""
-    n_pages, targets = numbering.n_pages, np.empty(numbering.n_redirects, np.int32)
+    n_pages, targets = numbering.n_pages, np.full(numbering.n_redirects, MISSING, np.int32)
+    is_fallback = numbering.is_fallback()
+    counted = ~is_fallback
     for spool in spools:
         if spool.has("redirects"):
-            answers, rows = (spool.location / "numbers").load_arrays(), spool.table("redirects")
-            rows = rows.filter(~np.isin(rows["name"].to_numpy(), answers["superseded"]))
+            rows = _onward(spool, "redirects", n_pages)
             rows = rows.sort_by("revision") if spool.has("redirects", "revision") else rows
-            names, onward = (answers["numbers"][rows[column].to_numpy()] for column in ("name", "target"))
             # Of two redirects with one name, the later wins.
-            targets[names[names >= n_pages] - n_pages] = onward[names >= n_pages]
+            targets[rows["name"].to_numpy()] = rows["target"].to_numpy()
+            counted[rows["name"].to_numpy()] = ~rows["leads_outside"].to_numpy()
+        if spool.has("fallbacks"):
+            names, onward = (column.to_numpy() for column in _onward(spool, "fallbacks", n_pages).columns)
+            used = is_fallback[names] & (onward != names + n_pages)
+            # The lowest number wins, and MISSING is the highest of all without its sign.
+            np.minimum.at(targets.view(np.uint32), names[used], onward[used].view(np.uint32))
     # Each pass doubles the distance covered, so what is still unresolved at the end is a loop.
     for _ in range(len(targets).bit_length()):
         chained = np.flatnonzero(targets >= n_pages)
         targets[chained] = targets[targets[chained] - n_pages]
-    in_loop, n_broken = targets >= n_pages, int((targets == MISSING).sum())
-    targets[in_loop] = MISSING
+    faults = {"redirects in a loop": targets >= n_pages, "redirects to missing pages": targets == MISSING}
+    targets[targets >= n_pages] = MISSING
     file.save_arrays(targets=targets)
-    return Counter({"redirects in a loop": int(in_loop.sum()), "redirects to missing pages": n_broken})
+    return Counter({reason: int((fault & counted).sum()) for reason, fault in faults.items()})
+
+
+def _onward(spool: Spool, table: str, n_pages: int) -> pa.Table:
+    """The rows that hold, with `name` as a position among the redirects and `target` as a number."""
+    answers, rows = (spool.location / "numbers").load_arrays(), spool.table(table)
+    names, onward = (answers["numbers"][rows[column].to_numpy()] for column in ("name", "target"))
+    holds = (names >= n_pages) & ~np.isin(rows["name"].to_numpy(), answers["superseded"])
+    return rows.set_column(0, "name", [names - n_pages]).set_column(1, "target", [onward]).filter(holds)

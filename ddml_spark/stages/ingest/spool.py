@@ -27,7 +27,9 @@ _NAME_COLUMNS = {
     "word_counts": ("name",),
     "vectors": ("name",),
     "redirects": ("name", "target"),
+    "fallbacks": ("name", "target"),
     "subcategories": (),
+    "hidden_categories": (),
 }
 # One type for a column, whichever reader made it. Any other holds strings.
 _TYPES = {
@@ -44,9 +46,10 @@ class Claim(IntEnum):
     """What a part says of a name. The highest claim of any part holds."""
 
     NONE = 0
-    LISTED = 1  # a page, unless a dump beside the table knows the name as a redirect
-    REDIRECT = 2
-    WRITTEN = 3
+    FALLBACK = 1
+    LISTED = 2  # a page, unless a dump beside the table knows the name as a redirect
+    REDIRECT = 3
+    WRITTEN = 4
 
 
 @dataclass(frozen=True)
@@ -117,6 +120,8 @@ def _spool(part: Part, tables: dict[str, pa.Table], location: Location) -> Spool
     for name, table in tables.items():
         own = {column: encoded[name, column] for column in _NAME_COLUMNS[name]}
         rest = {column: _uniform(column, table[column]) for column in table.column_names if column not in own}
+        if name == "redirects":
+            rest["leads_outside"] = pc.equal(as_strings(table["target"]), "")
         (location / name).save_arrays(**own, **rest)
     lengths = pc.unique(pc.list_value_length(tables["vectors"]["vector"])).to_pylist() if "vectors" in tables else []
     return Spool(
@@ -131,8 +136,10 @@ def _spool(part: Part, tables: dict[str, pa.Table], location: Location) -> Spool
 
 
 def _claim(table: str, column: str, closed: bool) -> Claim:
-    if table == "redirects":
-        return Claim.REDIRECT if column == "name" else Claim.NONE
+    if column == "target":
+        return Claim.NONE
+    if table in ("redirects", "fallbacks"):
+        return Claim.REDIRECT if table == "redirects" else Claim.FALLBACK
     return Claim.WRITTEN if table == "pages" else Claim.NONE if closed else Claim.LISTED
 
 
