@@ -18,10 +18,12 @@ Listed: TypeAlias = str | pa.Table | Sequence[str] | Sequence[int]
 """A path, a table with the column `name`, or the names themselves."""
 
 
-def read_list(engine: Engine, kind: str, given: Listed, settings: Settings, what: str = "") -> tuple[pa.Table, str]:
+def read_list(
+    engine: Engine, corpus: Corpus, kind: str, given: Listed, settings: Settings, what: str = ""
+) -> tuple[pa.Table, str]:
     """The rows of a table of this kind, and what messages should call it."""
     if isinstance(given, str):
-        return read_small_table(engine, kind, given, settings), given
+        return read_small_table(engine, kind, given, settings, corpus.names()), given
     return given if isinstance(given, pa.Table) else pa.table({"name": list(given)}), f"The {what or kind}"
 
 
@@ -46,5 +48,5 @@ def listed_pages(
     engine: Engine, corpus: Corpus, given: Listed, what: str, settings: Settings, out: Draft
 ) -> np.ndarray:
     """The sorted distinct int32 ids of a list of pages. `what` they are, such as "targets", names them in counts."""
-    table, where = read_list(engine, "pages", given, settings, what)
+    table, where = read_list(engine, corpus, "pages", given, settings, what)
     return np.unique(with_ids(corpus, table, where, settings, out, what)["id"].to_numpy())

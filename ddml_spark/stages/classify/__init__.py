@@ -28,7 +28,7 @@ def classify(engine: Engine, corpus: Corpus, labels: str | pa.Table, settings: S
     with_words = corpus.has_words and not settings.classify.links_only
     if not corpus.n_links and not with_words:
         raise MissingInput("The corpus has no links to spread labels along. Ingest some, or predict them with --model.")
-    table, where = read_list(engine, "labels", labels, settings)
+    table, where = read_list(engine, corpus, "labels", labels, settings)
     classes, seeds = seeds_of(corpus, with_ids(corpus, table, where, settings, out), where)
     spread = partial(_spread, corpus, classes, seeds, with_words, settings, out)
     small = sum(corpus.manifest["files"].values()) < _ONE_TASK_BYTES

@@ -53,7 +53,7 @@ def rank(
     out.record(method=method)
     if queries is None:
         return write_ranks(engine, best, _overall(engine, best, settings, out), overall(corpus), out)
-    table, where = read_list(engine, "queries", queries, settings)
+    table, where = read_list(engine, corpus, "queries", queries, settings)
     grouped = group_queries(corpus, with_ids(corpus, table, where, settings, out), where, best.directed)
     out.record(counts={"queries": len(grouped.names)})
     search = _local_search(corpus, len(grouped.names), n_targets, settings)

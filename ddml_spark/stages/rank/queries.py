@@ -11,7 +11,7 @@ from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.csr import Csr, from_pairs
 from ddml_spark.kernels.diffusion.equation import exponents_of
 from ddml_spark.kernels.diffusion.push import one_each
-from ddml_spark.kernels.signals.rows import take_rows
+from ddml_spark.kernels.rows import take_rows
 from ddml_spark.kernels.strings import as_strings, contiguous
 from ddml_spark.stages.diffusion.problem import Entries, Sources
 from ddml_spark.store.corpus import Corpus
