@@ -79,8 +79,7 @@ class Call:
         if self._out is None:
             self._out = str(location := self._fresh(kind))
             atexit.register(location.remove)
-        paths = [each.location if isinstance(each, Stored) else each for each in inputs if each]
-        recipe = Recipe(kind, paths, self.settings, **arguments)
+        recipe = Recipe(kind, [each for each in inputs if each], self.settings, **arguments)
         with recipe.writing(self.engine, self.result, overwrite=self._overwrite) as draft:
             yield draft
 
@@ -132,6 +131,8 @@ def _session_of(inputs: tuple[Any, ...]) -> SparkSession:
 def stored(given: Stored | Path | None, *kinds: str) -> Stored | None:
     if given is None:
         return None
+    if isinstance(given, Stored):
+        given.check_unchanged()
     return Stored.open(given.location if isinstance(given, Stored) else os.fspath(given), *kinds)
 
 

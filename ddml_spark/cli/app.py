@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 import typer
 
 from ddml_spark.engine.progress import showing_progress
-from ddml_spark.errors import DdmlError, PlatformError
+from ddml_spark.errors import DdmlError, PlatformError, SetupError, explained, printable
 
 _COMMANDS = {
     "The main job": ("demo", "run", "fetch"),
@@ -40,10 +40,12 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def guarded(**options: Any) -> None:
         try:
-            with showing_progress():
+            with showing_progress(), explained():
                 command(**options)
         except BrokenPipeError:
             raise
+        except (SetupError, FileNotFoundError) as error:
+            _fail(str(error), BAD_INPUT, options)
         except (PlatformError, OSError, MemoryError) as error:
             _fail(str(error) or "Out of memory.", PLATFORM_FAILED, options)
         except DdmlError as error:
@@ -55,7 +57,7 @@ def _guarded(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _fail(message: str, code: int, options: dict[str, Any]) -> NoReturn:
-    print(f"ddml: {message}", file=sys.stderr)
+    print(printable(f"ddml: {message}", keep="\n"), file=sys.stderr)
     if options.get("as_json"):
         print(json.dumps({"error": message, "exit_code": code}))
     raise typer.Exit(code)

@@ -26,6 +26,7 @@ def command(job: DemoJob, pages: Annotated[int, Option(min=100, help="The size o
     """Generate a small wiki as an XML dump, and run the main job on it."""
     from ddml_spark.sources.generated_wiki import write_wiki
     from ddml_spark.stages.ingest import Inputs
+    from ddml_spark.stages.job import Recipe
 
     # Whoever gives the demo a master wants to see Spark at work, small though the wiki is.
     settings = job.settings({"engine.driver_input_mb": 0})
@@ -36,5 +37,5 @@ def command(job: DemoJob, pages: Annotated[int, Option(min=100, help="The size o
             (out.location / _DUMP).write_bytes((Path(folder) / _DUMP).read_bytes())
 
     with reported_run(job, settings) as run:
-        run.stage("wiki", [], generate, pages=pages)
+        run.write("wiki", Recipe("wiki", [], settings, pages=pages), generate)
         run.all_stages(Inputs([str(run.out / "wiki" / _DUMP)]))

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ddml_spark.config import Settings
     from ddml_spark.engine.location import Location
     from ddml_spark.engine.runner import Engine
-    from ddml_spark.store.output import Draft
+    from ddml_spark.store.output import Draft, Stored
 
 CorpusArgument = Annotated[str, Argument(metavar="CORPUS", help="A folder that `ddml ingest` or `ddml run` wrote.")]
 PresetOption = Annotated[str | None, Option(help="`paper` keeps to the DDML paper's model, with no pair signals.")]
@@ -62,7 +62,7 @@ class Job:
     def writing(
         self,
         kind: str,
-        inputs: Sequence[str | None],
+        inputs: Sequence["str | Stored | None"],
         options: Mapping[str, Any] | None = None,
         *,
         preset: str | None = None,
@@ -83,7 +83,7 @@ class Job:
         from ddml_spark.cli.summary import main_table, summary
         from ddml_spark.engine.frames import check_table_is_free, save_table
         from ddml_spark.stages.job import engine_for
-        from ddml_spark.store.manifest import Stored
+        from ddml_spark.store.output import Stored
 
         with engine_for(self.location, settings) as engine:
             table = main_table(kind) if self.save_table else ""
@@ -93,7 +93,7 @@ class Job:
             if self.save_table:
                 save_table(engine, self.location / table, self.save_table, overwrite=self.overwrite)
         written = Stored.open(self.location)
-        facts = {key: value for key, value in written.manifest.items() if key != "files"}
+        facts = {key: value for key, value in written.manifest.items() if key not in ("files", "checksums")}
         print(json.dumps({"out": str(written.location), **facts}) if self.as_json else summary(written, self.out))
 
     def _config_file(self) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from ddml_spark.errors import DdmlError
+from ddml_spark.errors import DdmlError, explained
 
 
 def command(
@@ -16,13 +16,13 @@ def command(
     from ddml_spark.engine.archive import write_archive
     from ddml_spark.engine.location import Location
     from ddml_spark.engine.progress import progress
+    from ddml_spark.store.overwriting import check_file
 
     target = Location.of(out)
     if not target.name.endswith(".tar.gz"):
         raise DdmlError(f"Spark knows an archive by its ending, so {out} must end in .tar.gz.")
-    if target.exists() and not overwrite:
-        raise DdmlError(f"{out} exists already. Choose another --out, or replace it with --overwrite.")
-    with progress("Packing"):
+    check_file(target, overwrite=overwrite)
+    with progress("Packing"), explained(writing=target):
         write_archive(target)
     print(f"Wrote {out} ({target.size() >> 20} MiB), for Python {sys.version_info.major}.{sys.version_info.minor}")
     print(f"Next: spark-submit --archives {out}#ddml --conf spark.executorEnv.PYTHONPATH=ddml jobs/run.py ...")

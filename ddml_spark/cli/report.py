@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ddml_spark.errors import printable
+
 
 def command(
     folders: Annotated[list[str], Argument(metavar="DIR...", help="The folder of a run, or outputs to draw together.")],
@@ -14,15 +16,15 @@ def command(
 ) -> None:
     """Draw results as one HTML file that works offline."""
     from ddml_spark.engine.location import Location
-    from ddml_spark.report.outputs import check_target
     from ddml_spark.report.page import write_report
+    from ddml_spark.store.manifest import read_manifest
+    from ddml_spark.store.overwriting import check_file
+    from ddml_spark.store.runs import REPORT, is_report
 
     first, *others = map(Location.of, folders)
-    # A run's own report is always drawn anew. Any other output must stay as its manifest describes it.
-    if out is None and (first / "corpus").is_folder():
-        target = first / "report.html"
-    else:
-        target = Location.of(out or f"{first}.html")
-        check_target(target, overwrite=overwrite)
+    in_run = out is None and read_manifest(first / "corpus") is not None
+    target = first / REPORT if in_run else Location.of(out or f"{first}.html")
+    check_file(target, overwrite=overwrite or (in_run and is_report(target)))
     write_report(first, target, others)
-    print(json.dumps({"out": str(target)}) if as_json else f"Wrote {target}\nNext: open it in a browser")
+    closing = f"Wrote {printable(str(target))}\nNext: open it in a browser"
+    print(json.dumps({"out": str(target)}) if as_json else closing)

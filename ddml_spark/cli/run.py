@@ -22,7 +22,8 @@ def command(job: Job, given: InputOptions, preset: PresetOption = None) -> None:
 @contextmanager
 def reported_run(job: Job, settings: "Settings") -> Iterator["Run"]:
     from ddml_spark.report.page import write_report
-    from ddml_spark.stages.run import REPORT, Run
+    from ddml_spark.stages.run import Run
+    from ddml_spark.store.runs import REPORT
 
     with job.running(settings, "run") as engine:
         run = Run(engine, settings, job.location, job.overwrite)

@@ -28,8 +28,8 @@ def command(
 ) -> None:
     """Print a result, or export it as CSV or JSON."""
     from ddml_spark.engine.location import Location
-    from ddml_spark.report.outputs import check_target
     from ddml_spark.report.show import Showing
+    from ddml_spark.store.overwriting import check_file
 
     if top not in (None, "all") and not (str(top).isdecimal() and int(str(top)) > 0):
         raise BadParameter("give a number above 0, or all.", param_hint="--top")
@@ -42,7 +42,7 @@ def command(
         return
     target = Location.of(out) if out else None
     if target:
-        check_target(target, overwrite=overwrite)
+        check_file(target, overwrite=overwrite)
     Showing(Location.of(folder), table, page or (), category or (), None if top == "all" else limit).export(
         chosen, target
     )

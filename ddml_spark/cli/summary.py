@@ -2,7 +2,7 @@
 
 import shlex
 
-from ddml_spark.errors import DdmlError
+from ddml_spark.errors import DdmlError, printable
 from ddml_spark.store.manifest import Stored
 
 _MAIN_TABLES = {
@@ -34,7 +34,7 @@ def summary(written: Stored, typed_path: str) -> str:
         lines.append(_counted("Left out: ", written.manifest["dropped"]))
     lines += [f"Skipped {stage}: {reason}" for stage, reason in written.manifest.get("skipped", {}).items()]
     steps = [step.format(shlex.quote(typed_path)) for step in _NEXT.get(written.kind, ("ddml show {0}",))]
-    return "\n".join([*lines, "Next: " + "\n  or: ".join(steps)])
+    return printable("\n".join([*lines, "Next: " + "\n  or: ".join(steps)]), keep="\n")
 
 
 def _counted(lead: str, counts: dict[str, int]) -> str:

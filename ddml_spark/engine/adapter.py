@@ -17,7 +17,7 @@ from pyspark.sql import SparkSession
 from pyspark.sql.functions import spark_partition_id
 from threadpoolctl import threadpool_limits
 
-from ddml_spark.errors import DdmlError, PlatformError
+from ddml_spark.errors import DdmlError, PlatformError, SetupError, explained
 
 
 def map_on_spark(
@@ -40,7 +40,8 @@ def _run_tasks(
         for number in batch.column(0).to_pylist():
             _settle(len(sys.modules))
             try:
-                outcome = task(items[number])
+                with explained():
+                    outcome = task(items[number])
             except DdmlError as error:
                 # Bad input is an answer: Spark would retry it, then bury it in a Java stack trace.
                 outcome = error
@@ -77,7 +78,10 @@ def spark_errors() -> Iterator[None]:
     except (PySparkException, Py4JError) as error:
         if _follows_interrupt(error):
             raise KeyboardInterrupt from None
-        raise PlatformError(f"Spark failed: {_cause(str(error))}") from error
+        if "ModuleNotFoundError" in (cause := _cause(str(error))):
+            advice = "The executors lack this package: ship it with the archive that `ddml pack` builds."
+            raise SetupError(f"Spark failed: {cause}. {advice}") from error
+        raise PlatformError(f"Spark failed: {cause}") from error
 
 
 def _follows_interrupt(error: BaseException | None) -> bool:
@@ -89,10 +93,7 @@ def _cause(trace: str) -> str:
     lines = [line for line in trace.splitlines() if line.strip() and not line[0].isspace()]
     in_python = [line for line in lines if line.partition(":")[0].endswith("Error")]
     in_java = [line.lstrip(": ") for line in lines if "Exception" in line]
-    cause = (in_python[-1:] or in_java or lines or ["no reason was given"])[0][:600]
-    if "ModuleNotFoundError" in cause:
-        return f"{cause}. The executors lack this package: ship it with the archive that `ddml pack` builds."
-    return cause
+    return (in_python[-1:] or in_java or lines or ["no reason was given"])[0][:600]
 
 
 @contextmanager

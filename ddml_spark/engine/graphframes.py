@@ -4,7 +4,7 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from ddml_spark.engine.runner import Engine
-from ddml_spark.errors import PlatformError
+from ddml_spark.errors import PlatformError, SetupError
 
 if TYPE_CHECKING:
     from graphframes import GraphFrame
@@ -44,7 +44,7 @@ def graph_frame(vertices: "DataFrame", edges: "DataFrame") -> "GraphFrame":
         if "ClassNotFoundException" not in str(error):
             raise
         coordinate = maven_coordinate(vertices.sparkSession.version)
-        raise PlatformError(
+        raise SetupError(
             f"This Spark session lacks the GraphFrames JAR. Start it with `--packages {coordinate}`, or with that as "
             "`spark.jars.packages`."
         ) from None

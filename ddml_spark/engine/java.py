@@ -8,7 +8,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from ddml_spark.errors import PlatformError
+from ddml_spark.errors import SetupError
 
 _INSTALL = (
     "Install OpenJDK 17 with `sudo apt-get install openjdk-17-jre-headless` (or `brew install openjdk@17`, or "
@@ -30,13 +30,13 @@ def find_java() -> tuple[Path, int]:
     program = shutil.which("java", path=f"{home}/bin" if home else f"{beside_python}{os.pathsep}{os.getenv('PATH')}")
     if program is None:
         where = f"JAVA_HOME ({home}) holds none" if home else "there is none on the PATH"
-        raise PlatformError(f"Spark needs Java, and {where}. {_INSTALL}")
+        raise SetupError(f"Spark needs Java, and {where}. {_INSTALL}")
     answer = subprocess.run([program, "-XshowSettings:properties", "-version"], capture_output=True, text=True).stderr
     properties = dict(re.findall(r"^\s*(java\.[\w.]+) = (.*)$", answer, re.MULTILINE))
     if "java.home" not in properties:
-        raise PlatformError(f"Spark needs Java, and {program} does not run. {_INSTALL}")
+        raise SetupError(f"Spark needs Java, and {program} does not run. {_INSTALL}")
     major, spark = int(properties["java.specification.version"].removeprefix("1.")), version("pyspark")
     if major not in supported_javas(spark):
         allowed = " or ".join(map(str, supported_javas(spark)))
-        raise PlatformError(f"Spark {spark} runs on Java {allowed}, but {program} is Java {major}. {_INSTALL}")
+        raise SetupError(f"Spark {spark} runs on Java {allowed}, but {program} is Java {major}. {_INSTALL}")
     return Path(properties["java.home"]), major

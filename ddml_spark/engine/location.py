@@ -1,6 +1,7 @@
 """A file or folder, on this machine or in shared storage."""
 
 import os
+import posixpath
 import re
 import shutil
 import tempfile
@@ -11,7 +12,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from glob import has_magic
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -21,7 +22,7 @@ import pyarrow.parquet as pq
 from cachetools import LRUCache, cached
 
 from ddml_spark.engine import arrays, walking
-from ddml_spark.errors import DdmlError
+from ddml_spark.errors import DamagedOutput, DdmlError
 
 PARTIAL_SUFFIX = ".partial"
 _MOST_DOWNLOADED_BYTES = 8 << 30
@@ -42,7 +43,7 @@ class Location:
         if text.startswith("file:/"):
             text = unquote(urlsplit(text).path)
         if "://" not in text:
-            return cls(os.path.abspath(os.path.expanduser(text)))
+            return cls(Path(os.path.abspath(os.path.expanduser(text))).as_posix())
         if _CREDENTIALS.search(text):
             raise DdmlError(
                 f"A {text.partition(':')[0]}:// path holds a password or options, which would end up in logs. "
@@ -88,6 +89,28 @@ class Location:
     def relative_to(self, folder: "Location") -> str:
         return self.uri.removeprefix(folder.uri).lstrip("/")
 
+    def path_from(self, folder: "Location") -> str:
+        """How a manifest in `folder` names this location, so that the two can move together. `resolve` undoes it."""
+        if self.parent == folder.parent and not os.path.islink(folder.uri):
+            return f"../{self.name}"
+        if self.is_local and folder.is_local:
+            return Path(os.path.relpath(self._in_real_folder, os.path.realpath(folder.uri))).as_posix()
+        return self.relative_to(folder) if self.uri.startswith(f"{folder}/") else self.uri
+
+    def resolve(self, path: str) -> "Location":
+        """Where a path leads from this folder."""
+        if "://" in path or os.path.isabs(path):
+            return Location(path)
+        if self.is_local:
+            beside = posixpath.dirname(path) == ".." and not os.path.islink(self.uri)
+            return Location.of(os.path.join(self.uri if beside else os.path.realpath(self.uri), path))
+        scheme, _, rest = self.uri.partition("://")
+        return Location(f"{scheme}://{posixpath.normpath(f'{rest}/{path}')}")
+
+    @property
+    def _in_real_folder(self) -> str:
+        return os.path.join(os.path.realpath(self.parent.uri), self.name)
+
     def contains(self, other: "Location") -> bool:
         """Whether `other` is this location or lies below it, through symbolic links too."""
         outer, inner = (os.path.realpath(each.uri) if each.is_local else each.path for each in (self, other))
@@ -110,9 +133,13 @@ class Location:
         """Each file and folder below this one, in name order. For the user's folders, there is `walk`."""
         if not self.is_folder():
             return {}
+        if self.is_local:
+            # Arrow's own listing fails on a name that is not UTF-8, and follows loops of links.
+            found = {entry: entry.info() for entry in map(Location, walking.local_entries(self.uri, recursive))}
+            return {entry: info for entry, info in found.items() if info.type != pafs.FileType.NotFound}
         root = self.path
-        found = self.filesystem.get_file_info(pafs.FileSelector(root, allow_not_found=True, recursive=recursive))
-        return {self / info.path[len(root) :].strip("/"): info for info in sorted(found, key=lambda info: info.path)}
+        infos = self.filesystem.get_file_info(pafs.FileSelector(root, allow_not_found=True, recursive=recursive))
+        return {self / info.path[len(root) :].strip("/"): info for info in sorted(infos, key=lambda info: info.path)}
 
     def files(self) -> list["Location"]:
         """This file, or every file below this folder."""
@@ -126,7 +153,7 @@ class Location:
         A file counts once, however many symbolic links lead to it. Hidden entries and ddml's outputs are left out.
         """
         if not self.is_folder():
-            return {self: self.size()} if self.exists() else {}
+            return {self: info.size} if (info := self.info()).is_file else {}
         if self.is_local:
             sizes = walking.local_files(self.uri)
         else:
@@ -143,12 +170,9 @@ class Location:
         folders = self.parent.glob()
         if self.name == "**":
             return sorted({each for folder in folders if folder.is_folder() for each in folder._folders()})
-        children = (folder / name for folder in folders if folder.is_folder() for name in folder._names())
+        children = (child for folder in folders for child in folder.listing(recursive=False))
         visible = (child for child in children if self.name.startswith(".") or not child.name.startswith("."))
         return [child for child in visible if PurePosixPath(child.name).match(self.name)]
-
-    def _names(self) -> list[str]:
-        return sorted(os.listdir(self.uri)) if self.is_local else [each.name for each in self.listing(recursive=False)]
 
     def _folders(self) -> set["Location"]:
         """This folder, and those below it that lead to the user's files."""
@@ -234,8 +258,8 @@ class Location:
 _intact: set[tuple[Location, tuple[int, int]]] = set()
 
 
-def damaged(location: Location, cause: str) -> DdmlError:
-    return DdmlError(f"{location} is damaged: {cause}. Restore it from a copy, or write it again with --overwrite.")
+def damaged(location: Location, cause: str) -> DamagedOutput:
+    return DamagedOutput(f"{location} is damaged: {cause}. Restore it, or write it again with --overwrite.")
 
 
 @cache

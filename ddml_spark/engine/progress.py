@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from ddml_spark.errors import printable
+
 log = logging.getLogger("ddml")
 _SECONDS_BETWEEN_LINES = 10
 
@@ -24,7 +26,7 @@ def showing_progress() -> Iterator[None]:
 
 
 def note(text: str) -> None:
-    log.info(text)
+    log.info(printable(text))
 
 
 @contextmanager
@@ -39,7 +41,7 @@ def progress(label: str | None, total: float | None = None) -> Iterator[Callable
 
         columns = (*Progress.get_default_columns()[:3], TimeElapsedColumn())
         with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-            task = bar.add_task(escape(label), total=total)
+            task = bar.add_task(escape(printable(label)), total=total)
             yield lambda amount=1: bar.advance(task, amount)
     else:
         yield _Lines(label, total).advance

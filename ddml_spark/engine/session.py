@@ -17,7 +17,7 @@ from pyspark.sql import SparkSession
 from ddml_spark.config.engine import SUBMITTED
 from ddml_spark.engine.java import find_java
 from ddml_spark.engine.progress import note
-from ddml_spark.errors import PlatformError
+from ddml_spark.errors import PlatformError, SetupError
 
 _ALWAYS = {"spark.app.name": "ddml", "spark.ui.showConsoleProgress": "false"}
 _EMBEDDED = {
@@ -58,7 +58,7 @@ def _connected(url: str) -> Iterator[SparkSession]:
     try:
         spark = SparkSession.builder.remote(url).create()
     except ImportError:
-        raise PlatformError("Spark Connect needs its client: run `pip install 'pyspark[connect]'`.") from None
+        raise SetupError("Spark Connect needs its client: run `pip install 'pyspark[connect]'`.") from None
     try:
         yield spark
     finally:
@@ -83,7 +83,10 @@ def _started(master: str, conf: Mapping[str, str]) -> Iterator[SparkSession]:
             except (PySparkException, Py4JError) as error:
                 log.seek(0)
                 causes = [line.strip() for line in log if "Exception" in line or "Error" in line]
-                raise PlatformError(f"Spark did not start on {master}: {causes[0] if causes else error}") from error
+                cause = causes[0] if causes else str(error)
+                # Both of Spark's complaints about a mistyped master say so.
+                kind = SetupError if "Master must" in cause or "Master URL" in cause else PlatformError
+                raise kind(f"Spark did not start on {master}: {cause}") from error
             yield spark
         finally:
             _stop_jvm(earlier)

@@ -4,9 +4,11 @@ import os
 import re
 from collections import deque
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 MANIFEST = "manifest.json"
+WORK = ".ddml"  # inside an output, while it is written
 # Web sites have files of that name too.
 _OUR_MANIFEST = re.compile(rb'\{\s*"writer": "ddml"')
 
@@ -36,14 +38,23 @@ def local_files(root: str) -> dict[str, int]:
     return sizes
 
 
+def local_entries(root: str, recursive: bool) -> list[str]:
+    """The paths of everything in a folder, in order. Links to folders are not entered, and dead ones not listed."""
+    paths: list[str] = []
+    for folder, folders, files in islice(os.walk(root), None if recursive else 1):
+        paths += (Path(folder, name).as_posix() for name in (*folders, *files))
+    return sorted(filter(os.path.exists, paths))
+
+
 def visible(sizes: dict[str, int], read: Callable[[str], bytes]) -> dict[str, int]:
     """What `local_files` would keep of a remote listing."""
     shown = {name: size for name, size in sizes.items() if "/." not in f"/{name}"}
     manifests = (name for name in shown if name.endswith(f"/{MANIFEST}"))
     outputs = tuple(f"{PurePosixPath(name).parent}/" for name in manifests if _OUR_MANIFEST.match(read(name)))
+    outputs += tuple({name.partition(f"/{WORK}/")[0] + "/" for name in sizes if f"/{WORK}/" in name})
     return {name: size for name, size in shown.items() if not name.startswith(outputs)}
 
 
 def _is_output(folder: str) -> bool:
     manifest = Path(folder, MANIFEST)
-    return manifest.is_file() and bool(_OUR_MANIFEST.match(manifest.read_bytes()))
+    return Path(folder, WORK).is_dir() or (manifest.is_file() and bool(_OUR_MANIFEST.match(manifest.read_bytes())))

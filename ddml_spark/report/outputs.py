@@ -1,49 +1,64 @@
 """Finds the outputs in a folder, and the corpus that a result was made from."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from ddml_spark.engine.location import Location
 from ddml_spark.errors import DdmlError
 from ddml_spark.store.corpus import Corpus
-from ddml_spark.store.manifest import MANIFEST, Stored, read_manifest
-
-STAGES = ("corpus", "features", "model", "evaluation", "links", "suggestions", "ranks", "labels", "communities")
+from ddml_spark.store.manifest import PORTABLE, Stored, read_manifest
+from ddml_spark.store.runs import Stages, stages_in
 
 
 def outputs_in(folder: Location) -> dict[str, Stored]:
-    """By kind: the folder itself, or the finished stages of a run, even of one that was interrupted."""
-    manifest = read_manifest(folder)
-    if manifest is None or manifest["kind"] == "run":
-        stages = [Stored.open(folder / stage) for stage in STAGES if read_manifest(folder / stage)]
-        if stages:
-            return {stored.kind: stored for stored in stages}
+    """The stages of a run that agree, by their folders' names, or else the folder itself, by its kind."""
+    if current := _stages(folder).current:
+        return current
     stored = Stored.open(folder)
     return {stored.kind: stored}
 
 
-def corpus_of(outputs: Mapping[str, Stored]) -> Corpus | None:
-    """The corpus among the outputs, or else the one that they name as their input, if it is still there."""
-    if "corpus" in outputs:
-        return Corpus.open(outputs["corpus"].location)
-    for stored in outputs.values():
-        for path in stored.manifest.get("inputs", [])[:1]:
-            try:
-                return Corpus.open(path)
-            except (DdmlError, OSError):
-                continue
-    return None
+def outdated_stages(folder: Location) -> dict[str, str]:
+    return _stages(folder).outdated
 
 
 def skipped_stages(folder: Location) -> dict[str, str]:
-    manifest = read_manifest(folder) or {}
-    return dict(manifest.get("skipped", {})) if manifest.get("kind") == "run" else {}
+    """Why each stage of a run that is not shown is left out."""
+    return dict((read_manifest(folder) or {}).get("skipped", {}) if _is_run(folder) else {}) | outdated_stages(folder)
 
 
-def check_target(file: Location, *, overwrite: bool) -> None:
-    """Refuse to export over a folder, over a part of an output, or unasked over any file."""
-    if file.is_folder():
-        raise DdmlError(f"{file} is a folder. Give --out the name of a file.")
-    if file.name == MANIFEST or file.name.endswith((".parquet", ".arrows")):
-        raise DdmlError(f"{file} is named like a part of a stored output. Choose another name.")
-    if file.exists() and not overwrite:
-        raise DdmlError(f"{file} exists already. Choose another --out, or replace it with --overwrite.")
+def _is_run(folder: Location) -> bool:
+    """One that was stopped has no manifest."""
+    return bool((read_manifest(folder) or {"kind": "run"})["kind"] == "run")
+
+
+def _stages(folder: Location) -> Stages:
+    return stages_in(folder) if folder.is_folder() and _is_run(folder) else Stages({}, {})
+
+
+def together(groups: Sequence[Mapping[str, Stored]]) -> dict[str, Stored]:
+    """The outputs of several folders as one run, unless they were made from different inputs."""
+    outputs = {name: stored for group in groups for name, stored in group.items()}
+    if len(groups) == 1:
+        return outputs
+    corpora = {_corpus_digest(stored): stored for stored in outputs.values() if stored.kind not in PORTABLE}
+    clashing = [stored for digest, stored in corpora.items() if digest]
+    for stored in outputs.values():
+        replaced = (each for each in outputs.values() if each.location in stored.inputs)
+        clashing = next(([stored, each] for each in replaced if not stored.is_made_from(each)), clashing)
+    if len(clashing) > 1:
+        first, second = (stored.location for stored in clashing[:2])
+        raise DdmlError(f"{first} and {second} were made from different inputs. Draw each of them alone.")
+    return outputs
+
+
+def _corpus_digest(stored: Stored) -> str | None:
+    """None where formats 1 and 2 do not say. A result's corpus is the first of its inputs."""
+    return stored.digest if stored.kind == "corpus" else next(iter(stored.manifest.get("made_from", {}).values()), None)
+
+
+def corpus_of(outputs: Mapping[str, Stored]) -> Corpus | None:
+    """The corpus among the outputs, or else the one that they were made from, if it is still there."""
+    if "corpus" in outputs:
+        return Corpus.open(outputs["corpus"].location)
+    results = [stored for stored in outputs.values() if stored.kind not in PORTABLE] or outputs.values()
+    return next((Corpus.open(found) for stored in results if (found := stored.source("corpus"))), None)

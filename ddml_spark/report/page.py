@@ -11,13 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ddml_spark.engine.location import Location
-from ddml_spark.errors import DdmlError
+from ddml_spark.errors import DdmlError, explained
 from ddml_spark.kernels.strings import as_strings
 from ddml_spark.report import charts, figures
 from ddml_spark.report.comparisons import comparisons
 from ddml_spark.report.digests import metric_name, topic_words
 from ddml_spark.report.export import finite
-from ddml_spark.report.outputs import corpus_of, outputs_in, skipped_stages
+from ddml_spark.report.outputs import corpus_of, outputs_in, skipped_stages, together
 from ddml_spark.report.views import PAGE_COLUMNS, view_of
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.manifest import Stored
@@ -44,7 +44,7 @@ class Listing(NamedTuple):
 
 def write_report(folder: Location, target: Location, others: Sequence[Location] = ()) -> None:
     """Draw whichever outputs are in `folder` and `others`."""
-    outputs = {kind: stored for each in (folder, *others) for kind, stored in outputs_in(each).items()}
+    outputs = together([outputs_in(each) for each in (folder, *others)])
     corpus = corpus_of(outputs)
     content = _content(outputs, corpus)
     if not any(content.values()):
@@ -64,7 +64,8 @@ def write_report(folder: Location, target: Location, others: Sequence[Location] 
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-    target.write_bytes(html.encode())
+    with explained(writing=target):
+        target.write_bytes(html.encode(errors="replace"))
 
 
 def _content(outputs: Mapping[str, Stored], corpus: Corpus | None) -> dict[str, Any]:

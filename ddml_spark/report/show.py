@@ -8,10 +8,10 @@ from functools import cached_property
 
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.progress import note
-from ddml_spark.errors import DdmlError, did_you_mean
+from ddml_spark.errors import DdmlError, did_you_mean, explained, printable
 from ddml_spark.report.digests import group_sizes, measures_by_split, metrics_by_method, topic_lines
 from ddml_spark.report.export import csv_chunks, json_chunks
-from ddml_spark.report.outputs import corpus_of, outputs_in, skipped_stages
+from ddml_spark.report.outputs import corpus_of, outdated_stages, outputs_in, skipped_stages
 from ddml_spark.report.terminal import counted, print_line, print_table
 from ddml_spark.report.views import View, about_pages, in_categories, view_of
 from ddml_spark.store.manifest import Stored
@@ -66,23 +66,30 @@ class Showing:
 
     def export(self, form: str, target: Location | None) -> None:
         """Write one table as "csv" or "json", to standard output where there is no target."""
-        names = self._chosen()
+        names = self._chosen(exporting=True)
         if not names:
             raise DdmlError(f"Name the table to export with --table: {', '.join(self.tables) or 'there is none'}.")
         view = self._view(names[0])
         batches = view.batches() if self.top is None else [view.best(self.top)[0]]
         chunks = csv_chunks(batches) if form == "csv" else json_chunks(batches)
         if target is None:
+            if sys.stdout.isatty():
+                chunks = (printable(chunk.decode(), keep="\n").encode() for chunk in chunks)
             sys.stdout.buffer.writelines(chunks)
             sys.stdout.flush()
             return
-        with target.create() as file:
+        with explained(writing=target), target.create() as file:
             # Without the mark, Excel reads UTF-8 as the system's code page.
             file.write(codecs.BOM_UTF8 if form == "csv" else b"")
             file.writelines(chunks)
         note(f"Wrote the table {view.name} to {target}")
 
-    def _chosen(self) -> list[str]:
+    def _chosen(self, exporting: bool = False) -> list[str]:
+        outdated = outdated_stages(self.folder)
+        # A script that exports a run's main table must not get another in its place.
+        for name in [self.table] if self.table else _OF_A_RUN if exporting or self.pages else ():
+            if name in outdated:
+                raise DdmlError(f"{self.folder / name} is out of date. {outdated[name]}")
         if self.table:
             if self.table not in self.tables:
                 hint = did_you_mean(self.table, self.tables)

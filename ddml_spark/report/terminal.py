@@ -1,6 +1,5 @@
 """Tables for the terminal."""
 
-import re
 import sys
 import textwrap
 from collections.abc import Mapping
@@ -11,20 +10,15 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from ddml_spark.errors import printable
 from ddml_spark.report.views import PAGE_COLUMNS
 
 _PIPED_WIDTH = 100_000  # so that a row stays one line for grep
 _VECTOR_ENTRIES = 6
-# Control characters would let a page's title move the cursor, and direction overrides reorder the row.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def _console() -> Console:
     return Console(width=None if sys.stdout.isatty() else _PIPED_WIDTH, highlight=False)
-
-
-def printable(text: str) -> str:
-    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def print_line(text: str = "", style: str = "") -> None:

@@ -70,8 +70,8 @@ def view_of(stored: Stored, table: str) -> View:
 
 
 def read_batches(stored: Stored, table: str, columns: list[str] | None = None) -> Iterator[pa.Table]:
-    for name in sorted(name for name in stored.manifest["files"] if name.startswith(f"{table}/part-")):
-        with (stored.location / name).open() as file:
+    for location in stored.parts(table):
+        with location.open() as file:
             try:
                 part = pq.ParquetFile(file, page_checksum_verification=True)
                 if part.metadata.num_rows == 0:
@@ -79,7 +79,7 @@ def read_batches(stored: Stored, table: str, columns: list[str] | None = None) -
                 for batch in part.iter_batches(_BATCH_ROWS, columns=columns):
                     yield pa.Table.from_batches([batch])
             except (pa.ArrowInvalid, OSError) as error:
-                raise damaged(stored.location / name, str(error)) from None
+                raise damaged(location, str(error)) from None
 
 
 def _pages(corpus: Corpus) -> Iterator[pa.Table]:

@@ -1,21 +1,23 @@
 """Running a stage into an output folder: what the commands and the Python API share."""
 
-import hashlib
-import json
 import time
-import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
 from ddml_spark.config import Settings
 from ddml_spark.config.diffusion import SPARK_PLANS
-from ddml_spark.engine.frames import TABLE_PREFIX
+from ddml_spark.engine.hashing import digest
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
+from ddml_spark.engine.walking import WORK
+from ddml_spark.stages.provenance import Provenance
+from ddml_spark.store.manifest import FORMAT_VERSION, Stored
 from ddml_spark.store.output import Draft
-from ddml_spark.store.publishing import WORK, check_apart, publishing
+from ddml_spark.store.overwriting import check_apart
+from ddml_spark.store.publishing import publishing
 
 _LEARNING = ("seed", "features", "train")
 # The settings that can change each kind of output. Only these are recorded, so Spark's passwords never are.
@@ -49,60 +51,59 @@ def clear_leftovers(out: Location, settings: Settings) -> None:
 
 def _own_scratch(out: Location, settings: Settings) -> Location | None:
     root = settings.engine.scratch
-    return Location.of(root) / f"ddml-{_digest(out.uri)}" if root else None
+    return Location.of(root) / f"ddml-{digest(out.uri)}" if root else None
 
 
 class Recipe:
-    """All that decides an output: its kind, its inputs as they are now, and its settings."""
+    """All that decides an output: its kind, the content of its inputs, and its settings."""
 
-    def __init__(self, kind: str, inputs: Sequence[str | Location], settings: Settings, **arguments: Any) -> None:
+    def __init__(
+        self, kind: str, inputs: Sequence[str | Location | Stored], settings: Settings, **arguments: Any
+    ) -> None:
         self.kind, self.settings = kind, settings
-        paths = [str(path) for path in inputs]
-        self.tables = [path for path in paths if path.startswith(TABLE_PREFIX)]
-        self.files = [match for path in paths if path not in self.tables for match in Location.of(path).glob()]
+        self.inputs = Provenance(inputs, model="suggestions" if kind == "suggestions" else "model")
         sections = set(_SETTINGS_OF.get(kind, Settings.model_fields)) - _NEVER_RECORDED
         self.facts = {
-            "inputs": [path if path in self.tables else str(Location.of(path)) for path in paths],
             "settings": settings.model_dump(mode="json", include=sections),
             "ddml_version": version("ddml-spark"),
             **({"arguments": arguments} if arguments else {}),
         }
+        self._fingerprint = ""
 
-    def fingerprint(self, out: Location) -> str:
-        # A catalog does not say when a table last changed, so nothing made from one is ever reused.
-        return _digest([self.facts, self.tables and uuid.uuid4().hex, *(_state(file, out) for file in self.files)])
+    def fingerprint(self, engine: Engine) -> str:
+        self._fingerprint = self._fingerprint or digest([self.facts, FORMAT_VERSION, self.inputs.digest(engine)])
+        return self._fingerprint
+
+    def origin(self, out: Location) -> dict[str, Any]:
+        """Where the inputs are, and the digests of the stored ones."""
+        made_from = {each.location.path_from(out): each.digest for each in self.inputs.stored}
+        return {"inputs": self.inputs.paths, "made_from": made_from}
 
     @contextmanager
     def writing(self, engine: Engine, out: Location, *, overwrite: bool) -> Iterator[Draft]:
-        check_apart(out, self.files)
-        with publishing(out, self.kind, self.fingerprint(out), overwrite=overwrite) as draft:
+        locations, fingerprint = self.inputs.locations, partial(self.fingerprint, engine)
+        check_apart(out, locations)
+        with publishing(out, self.kind, fingerprint, overwrite=overwrite, cluster=engine) as draft:
             clear_leftovers(out, self.settings)
             # The driver itself reads small files, such as labels.
-            engine.shared = [out / WORK, *(file for file in self.files if self.kind == "corpus" or file.is_folder())]
+            engine.shared = [out / WORK, *(each for each in locations if self.kind == "corpus" or each.is_folder())]
             started = time.monotonic()
+            self._check_inputs()
             try:
-                with engine.on_driver() if engine.on_spark and self._is_small(out) else nullcontext():
+                with engine.on_driver() if engine.on_spark and self._is_small else nullcontext():
                     yield draft
+                self._check_inputs()
             finally:
                 engine.clear_scratch()
-            draft.record(**self.facts, seconds=round(time.monotonic() - started, 2))
+            draft.record(**self.origin(out), **self.facts, seconds=round(time.monotonic() - started, 2))
 
-    def _is_small(self, out: Location) -> bool:
-        if self.kind in _ALWAYS_ON_SPARK or self.settings.diffusion.plan in SPARK_PLANS or self.tables:
+    def _check_inputs(self) -> None:
+        """Another job may replace an input at any time, and the result would then be of both."""
+        for stored in self.inputs.stored:
+            stored.check_unchanged()
+
+    @property
+    def _is_small(self) -> bool:
+        if self.kind in _ALWAYS_ON_SPARK or self.settings.diffusion.plan in SPARK_PLANS or self.inputs.tables:
             return False
-        n_bytes = sum(size for file in self.files for _, size, _ in _state(file, out))
-        return n_bytes < self.settings.engine.driver_input_mb << 20
-
-
-def _state(source: Location, out: Location) -> list[tuple[str, int, int]]:
-    """Each file's size and time of change, but for hidden files and for a run that lives inside its source."""
-    own = out.parent if (out.parent / WORK).exists() and not out.parent.contains(source) else out
-    return [
-        (file.uri, size, file.info().mtime_ns)
-        for file, size in source.walk().items()
-        if not file.uri.startswith(f"{own}/")
-    ]
-
-
-def _digest(facts: object) -> str:
-    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:24]
+        return self.inputs.n_bytes < self.settings.engine.driver_input_mb << 20

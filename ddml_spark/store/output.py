@@ -6,7 +6,7 @@ from typing import Any
 
 from ddml_spark.engine.location import PARTIAL_SUFFIX, Location
 from ddml_spark.errors import DdmlError
-from ddml_spark.store.manifest import Stored, write_manifest
+from ddml_spark.store.manifest import MANIFEST, Stored, write_manifest
 
 __all__ = ["Checkpoint", "Draft", "Stored"]
 
@@ -55,13 +55,17 @@ class Draft:
             self.facts[name].update({key: int(count) for key, count in facts.pop(name, {}).items()})
         self.facts.update(facts)
 
-    def seal(self) -> Stored:
-        """Write the manifest, with the size of each file."""
+    def manifest(self) -> dict[str, Any]:
+        """The facts, with the size of each file, and the keys of the facts that are locations."""
         sizes = {
             file.relative_to(self.location): info.size
             for file, info in self.location.listing().items()
-            if info.is_file and not file.name.endswith(PARTIAL_SUFFIX)
+            if info.is_file and not file.name.endswith(PARTIAL_SUFFIX) and file != self.location / MANIFEST
         }
         dropped = {reason: count for reason, count in sorted(self.facts["dropped"].items()) if count}
-        write_manifest(self.location, {**self.facts, "dropped": dropped, "id": uuid.uuid4().hex, "files": sizes})
+        paths = [key for key, value in self.facts.items() if isinstance(value, Location)]
+        return {**self.facts, "dropped": dropped, "paths": paths, "id": uuid.uuid4().hex, "files": sizes}
+
+    def seal(self) -> Stored:
+        write_manifest(self.location, self.manifest())
         return Stored.open(self.location)

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from ddml_spark.engine.frames import read_frame
 from ddml_spark.engine.location import Location
 from ddml_spark.errors import DdmlError, PlatformError
 from ddml_spark.store.manifest import Stored
@@ -26,7 +27,7 @@ def out(tmp_path):
 
 
 def publish(out, tables, overwrite=True):
-    with publishing(out, "ranks", "print", overwrite=overwrite) as draft:
+    with publishing(out, "ranks", lambda: "print", overwrite=overwrite) as draft:
         for name, values in tables.items():
             for index, value in enumerate(values):
                 draft.part(name, index).write_table(pa.table({"value": [value]}))
@@ -73,7 +74,7 @@ def test_a_crash_at_any_step_leaves_the_old_output_or_the_new(out):
 
 
 def test_a_failure_leaves_no_folder(out):
-    with pytest.raises(DdmlError, match="bad"), publishing(out, "ranks", "print", overwrite=False):
+    with pytest.raises(DdmlError, match="bad"), publishing(out, "ranks", lambda: "print", overwrite=False):
         raise DdmlError("bad")
     assert not out.exists()
 
@@ -98,7 +99,7 @@ def test_a_foreign_folder_is_left_alone(out, name):
 
 
 def test_a_second_writer_is_refused_and_harms_nothing(out):
-    with publishing(out, "ranks", "print", overwrite=True) as draft:
+    with publishing(out, "ranks", lambda: "print", overwrite=True) as draft:
         draft.part("a").write_table(pa.table({"value": [1]}))
         with pytest.raises(DdmlError, match="Another run"):
             publish(out, NEW)
@@ -110,16 +111,16 @@ def test_a_killed_writer_leaves_its_checkpoint_to_the_same_job_only(out):
 import os
 from ddml_spark.engine.location import Location
 from ddml_spark.store.publishing import publishing
-with publishing(Location({out.uri!r}), "ranks", "print", overwrite=True) as draft:
+with publishing(Location({out.uri!r}), "ranks", lambda: "print", overwrite=True) as draft:
     draft.checkpoint("sweep").save(done=7)
     os._exit(9)
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 9
-    with pytest.raises(PlatformError), publishing(out, "ranks", "print", overwrite=False) as draft:  # noqa: PT012
+    with pytest.raises(PlatformError), publishing(out, "ranks", lambda: "print", overwrite=False) as draft:  # noqa: PT012
         assert draft.checkpoint("sweep").load()["done"] == 7
         raise PlatformError
     assert draft.checkpoint("sweep").load()["done"] == 7
-    with publishing(out, "ranks", "other print", overwrite=False) as draft:
+    with publishing(out, "ranks", lambda: "other print", overwrite=False) as draft:
         assert draft.checkpoint("sweep").load() is None
     assert os.listdir(out.uri) == ["manifest.json"]
 
@@ -134,12 +135,30 @@ def test_a_newer_format_is_refused(out):
 
 def test_a_cut_or_missing_part_is_refused_by_name(out):
     publish(out, OLD)
-    os.truncate((out / "a" / "part-00002.parquet").uri, 10)
-    with pytest.raises(DdmlError, match=r"part-00002\.parquet is damaged"):
+    _, second, third = Stored.open(out).parts("a")
+    os.truncate(third.uri, 10)
+    with pytest.raises(DdmlError, match=f"{third.name} is damaged"):
         Stored.open(out)
-    (out / "a" / "part-00001.parquet").remove()
-    with pytest.raises(DdmlError, match=r"part-00001\.parquet is damaged: it is missing"):
+    second.remove()
+    with pytest.raises(DdmlError, match=f"{second.name} is damaged: it is missing"):
         Stored.open(out)
+
+
+def test_a_damaged_manifest_is_replaced_on_request_and_leaves_no_old_rows(out):
+    publish(out, OLD)
+    os.truncate((out / "manifest.json").uri, 40)
+    with pytest.raises(DdmlError, match=r"manifest\.json is damaged"):
+        publish(out, NEW, overwrite=False)
+    publish(out, NEW)
+    assert (out / "a").read_table()["value"].to_pylist() == NEW["a"]
+
+
+def test_a_dataframe_of_a_replaced_output_never_shows_the_new_rows(out, spark):
+    publish(out, OLD)
+    first = read_frame(spark, out / "a")
+    publish(out, {"a": [7, 8, 9]})
+    with pytest.raises(Exception, match=r"does not exist|FILE_NOT_EXIST"):
+        first.collect()
 
 
 def test_a_flipped_bit_is_refused_by_name(out):
