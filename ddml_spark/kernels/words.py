@@ -60,14 +60,14 @@ def count_words(texts: pa.Array | pa.ChunkedArray) -> WordCounts:
     while (scanned := _scan(offsets, data, character_table(), bits))[0] is False:
         bits += 2
     _, indptr, indices, weights, spelling_offsets, spelling_bytes = scanned
-    vocabulary, columns = encode_sorted(_normalise(strings_from(spelling_offsets, spelling_bytes)))
+    vocabulary, columns = encode_sorted(normalise_words(strings_from(spelling_offsets, spelling_bytes)))
     unsorted = Csr(indptr, columns[indices], weights).to_scipy(len(vocabulary))
     matrix = unsorted.tocsc().tocsr()  # two counting sorts beat a comparison sort of each row
     matrix.sum_duplicates()
     return WordCounts(vocabulary, Csr.from_scipy(matrix))
 
 
-def _normalise(spellings: pa.Array) -> pa.Array:
+def normalise_words(spellings: pa.Array) -> pa.Array:
     """One form for each word. It is applied to distinct spellings only, and most of those are ASCII."""
     words = pc.utf8_lower(spellings)
     foreign = pc.invert(pc.string_is_ascii(words))
