@@ -137,6 +137,18 @@ def is_character(code: int) -> bool:
 
 
 @step
+def read_character(data: np.ndarray, at: int) -> tuple[int, int]:
+    """The code point at a position of valid UTF-8, and the position after it."""
+    code = peek(data, at)
+    more = continuation_bytes(code)
+    if more:
+        code &= 0x3F >> more
+        for i in range(1, more + 1):
+            code = code << 6 | peek(data, at + i) & 0x3F
+    return code, at + more + 1
+
+
+@step
 def write_character(out: np.ndarray, at: int, code: int) -> int:
     """Appends a code point as UTF-8 and returns the new end."""
     if code < 0x80:

@@ -2,7 +2,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from wiki_samples import RULES, parsed
+from wiki_samples import DIALECT, MARKS, parsed
 
 from ddml_spark.kernels.wikitext.parse import parse_wikitext
 from ddml_spark.kernels.wikitext.titles import CATEGORY, FILE, INVALID, MAIN, OTHER_LANGUAGE, OTHER_WIKI, split_titles
@@ -66,7 +66,7 @@ def test_an_unclosed_construct_leaves_the_prose_after_it(broken):
 
 
 def test_a_leading_colon_points_at_a_category_without_joining_it():
-    text, links = parse_wikitext(pa.array(["[[:Category:X|these]] [[Category:Y]]"]), RULES)
+    text, _, links, _ = parse_wikitext(pa.array(["[[:Category:X|these]] [[Category:Y]]"]), DIALECT)
     assert text.to_pylist() == ["these"]
     assert list(zip(links.title.to_pylist(), links.leading_colon, strict=True)) == [("X", True), ("Y", False)]
 
@@ -91,7 +91,7 @@ def test_a_leading_colon_points_at_a_category_without_joining_it():
     ],
 )
 def test_titles_are_normalised_as_mediawiki_does(target, expected):
-    namespaces, titles = split_titles(pa.array([target]), RULES)
+    namespaces, titles = split_titles(pa.array([target]), DIALECT.titles)
     assert (namespaces[0], titles[0].as_py()) == expected
 
 
@@ -134,18 +134,13 @@ def test_any_nesting_gives_the_words_and_links_it_was_built_from(pieces):
     assert (text.split(), articles(links)) == (words, targets)
 
 
-MARKS = (
-    "[[ ]] [ ] {{ }} {{{ {| |} |- | ! <ref> </ref> <nowiki> </nowiki> <gallery> </gallery> <!-- --> < > &# ; & -{ }-"
-)
-SOUP = st.lists(st.sampled_from([*MARKS.split(), *"\n :'=_%#aɐ猫", "File:", "Category:", "http://", "__A"])).map(
-    "".join
-)
+SOUP = st.lists(st.sampled_from(MARKS)).map("".join)
 
 
 @settings(max_examples=200)
 @given(st.lists(SOUP, max_size=4))
 def test_broken_markup_gives_valid_text_and_stays_on_its_page(pages):
-    text, links = parse_wikitext(pa.array(pages, pa.string()), RULES)
+    text, _, links, _ = parse_wikitext(pa.array(pages, pa.string()), DIALECT)
     text.validate(full=True)
     links.title.validate(full=True)
     alone = [parsed(each) for each in pages]

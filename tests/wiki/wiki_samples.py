@@ -1,21 +1,42 @@
 """Small dumps written here, and a corpus as plain Python values."""
 
 from dataclasses import dataclass
+from itertools import accumulate
 from xml.sax.saxutils import escape, quoteattr
 
 import pyarrow as pa
 
 from ddml_spark.kernels.wikitext.parse import parse_wikitext
+from ddml_spark.sources.mediawiki import parse_article
 from ddml_spark.sources.mediawiki.site import Site
 from ddml_spark.store.corpus import Corpus
 
 GERMAN = {1: "Diskussion", 2: "Benutzer", 6: "Datei", 10: "Vorlage", 14: "Kategorie", 118: "Entwurf"}
-RULES = Site(names=Site().names | GERMAN).title_rules()
+DIALECT = Site(names=Site().names | GERMAN).dialect()
+MARKS = [
+    *"[[ ]] [ ] {{ }} {{{ {| |} |- |+ | || ! <ref> </ref> <nowiki> </nowiki> <gallery> </gallery> <pre> <br>".split(),
+    *"<code> </code> <x> </x> <!-- --> < > &# ; & &lt; -{ }- :: [[a| [[File:a| [[Category: {{Main| {{!}} en:".split(),
+    *"\n\r :'=_%#*/aɐ猫",
+    *("\n|", "[//a ", "http://", "__A"),
+]
+
+
+def spans_of(wikitext, site=None):
+    """Each span of prose and its position in the source, which must hold it at its line and column."""
+    article, source = parse_article(wikitext, site), wikitext.removeprefix("\ufeff")
+    text, line_starts = article.text.encode(), [0, *accumulate(len(line) + 1 for line in source.split("\n"))]
+    spans = []
+    for start, stop, line, column in zip(*(each.tolist() for each in article.prose[1:]), strict=True):
+        words, at = text[start:stop].decode(), line_starts[line - 1] + column - 1
+        assert words
+        assert source[at : min(at + len(words), line_starts[line] - 1)] == words
+        spans.append((words, at))
+    return spans
 
 
 def parsed(wikitext):
     """The text, and each link as (namespace, title)."""
-    text, links = parse_wikitext(pa.array([wikitext]), RULES)
+    text, _, links, _ = parse_wikitext(pa.array([wikitext]), DIALECT)
     return text[0].as_py(), list(zip(links.namespace.tolist(), links.title.to_pylist(), strict=True))
 
 

@@ -28,6 +28,7 @@ PAGE = np.dtype(
 _PAGE, _TITLE, _NS, _REDIRECT, _REVISION, _ID, _TIMESTAMP, _MODEL, _TEXT, _WIKITEXT = map(
     scan.key_of, ("page", "title", "ns", "redirect", "revision", "id", "timestamp", "model", "text", "wikitext")
 )
+_PROOFREAD = scan.key_of("proofread")  # Wikisource's `proofread-page` and `proofread-index` are wikitext too
 _PAGE_START, _PAGE_END, _TITLE_ATTRIBUTE = map(scan.byte_array, (b"<page>", b"</page>", b"title="))
 _CDATA_START, _CDATA_END = scan.byte_array(b"<![CDATA["), scan.byte_array(b"]]>")
 _COMMENT_END = scan.byte_array(b"-->")
@@ -46,6 +47,16 @@ def read_field(xml: np.ndarray, pages: np.ndarray, field: str) -> pa.LargeString
     offsets, out = np.zeros(len(pages) + 1, np.int64), np.empty((ends - starts).sum(), np.uint8)
     _unescape(xml, starts, ends, offsets, out)
     return strings_from(offsets, out)
+
+
+def revision_id(revision: int) -> int:
+    """The wiki's own number, from the `revision` of a PAGE."""
+    return max(revision, 0) & ((1 << _ID_BITS) - 1)
+
+
+def revision_keys(hours: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """As the `revision` of a PAGE, from times written YYYYMMDDHH and the wiki's own numbers."""
+    return (hours & 0xFFFFFFFF) << _ID_BITS | ids & ((1 << _ID_BITS) - 1)
 
 
 @compiled
@@ -120,7 +131,7 @@ def _read_revision_field(xml: np.ndarray, name: int, span: tuple[int, int], revi
     if name == _TEXT:
         revision.text_start, revision.text_end = start, end
     elif name == _MODEL:
-        revision.is_wikitext = scan.name_key(xml, start, 0)[0] == _WIKITEXT
+        revision.is_wikitext = scan.name_key(xml, start, 0)[0] in (_WIKITEXT, _PROOFREAD)
     elif name == _TIMESTAMP:
         revision.revision |= (_digits(xml[start:end], len("YYYYMMDDHH")) & 0xFFFFFFFF) << _ID_BITS
     elif name == _ID:

@@ -7,12 +7,15 @@ import pyarrow as pa
 
 from ddml_spark.kernels import scanning as scan
 from ddml_spark.kernels.compiled import compiled
+from ddml_spark.kernels.csr import offsets_of
+from ddml_spark.kernels.places import Prose, pages_of
 from ddml_spark.kernels.scanning import peek, step
 from ddml_spark.kernels.strings import string_buffers, strings_from
-from ddml_spark.kernels.wikitext import layout, links, state, tags
+from ddml_spark.kernels.wikitext import frames, layout, links, places, state, tags
+from ddml_spark.kernels.wikitext.dialect import Dialect
+from ddml_spark.kernels.wikitext.frames import Parser, innermost
 from ddml_spark.kernels.wikitext.links import LinkTable
-from ddml_spark.kernels.wikitext.state import Parser, innermost
-from ddml_spark.kernels.wikitext.titles import MAX_TITLE_BYTES, TitleRules
+from ddml_spark.kernels.wikitext.titles import MAX_TITLE_BYTES, look_up_name
 
 _MARKUP = scan.byte_set(b"[]{}<&|!\n\r'=_:")
 _APOSTROPHES, _EQUALS_SIGNS = scan.byte_set(b"'"), scan.byte_set(b"=")
@@ -21,72 +24,106 @@ _SWITCH_MARK, _AFTER_SCHEME = scan.byte_array(b"__"), scan.byte_array(b"://")
 
 
 class Links(NamedTuple):
-    """Every `[[…]]`, categories and pictures included, in the order written."""
+    """Every `[[…]]`, categories and pictures included, and the pages that hatnotes name."""
 
     page: np.ndarray
     namespace: np.ndarray
     title: pa.LargeStringArray  # normalised, without its prefix
     leading_colon: np.ndarray  # `[[:Category:X]]` points at a category without joining it
+    start: np.ndarray  # this and the rest are as in `LinkPlaces`
+    stop: np.ndarray
+    line: np.ndarray
+    column: np.ndarray
+    in_prose: np.ndarray
 
 
-def parse_wikitext(pages: pa.Array, rules: TitleRules) -> tuple[pa.LargeStringArray, Links]:
-    """The text that a reader sees on each page, templates and references aside, and the pages' links.
+class Parsed(NamedTuple):
+    text: pa.LargeStringArray  # what a reader sees, templates and references aside
+    prose: Prose
+    links: Links
+    properties: np.ndarray  # for each page, the bits DISAMBIGUATION and HIDDEN_CATEGORY
 
-    >>> rules = TitleRules.build({"File": 6}, case_sensitive=[], dotted_i=False)
-    >>> text, found = parse_wikitext(pa.array(["A '''[[cat]]'''{{cn}}.[[File:x.jpg|left|On a [[mat]]]]"]), rules)
-    >>> text.to_pylist(), found.title.to_pylist()
-    (['A cat. On a mat'], ['Cat', 'X.jpg', 'Mat'])
+
+def parse_wikitext(pages: pa.Array, dialect: Dialect) -> Parsed:
+    """Each page's text, prose and links.
+
+    >>> from ddml_spark.kernels.wikitext.titles import TitleRules
+    >>> dialect = Dialect.build(TitleRules.build({"File": 6}, case_sensitive=[], dotted_i=False), {}, {}, trail="s")
+    >>> page = parse_wikitext(pa.array(["Two '''[[cat]]s'''{{cn}}.[[File:x.jpg|left|On a [[mat]]]]"]), dialect)
+    >>> page.text.to_pylist(), page.links.title.to_pylist(), page.prose.column.tolist()
+    (['Two cats.\\nOn a mat'], ['Cat', 'X.jpg', 'Mat'], [1, 25])
     """
     offsets, source = string_buffers(pages)
     # Each buffer has room for the worst case. The memory that is never written costs nothing.
-    text, text_ends = np.empty(len(source), np.uint8), np.zeros(len(offsets), np.int64)
-    frames = np.empty(np.diff(offsets).max(initial=0) + 2, state.FRAME)
-    rows = np.empty(len(source) // len("[[|") + 1, state.FOUND_LINK)
-    table = LinkTable(rows, np.empty(len(source) + 2 * MAX_TITLE_BYTES, np.uint8), rules)
-    cursor = np.zeros(1, state.CURSOR)
-    _parse_pages(offsets, source, text_ends, text, frames, cursor, table)
+    text, ends = np.empty(len(source) + 1, np.uint8), np.zeros((3, len(offsets)), np.int64)
+    stack = np.empty(np.diff(offsets).max(initial=0) + 2, frames.FRAME)
+    spots = np.empty(len(source) // 2 + len(offsets), frames.PLACE)
+    rows = np.empty(len(source) // len("|a") + 1, links.FOUND_LINK)
+    table = LinkTable(rows, np.empty(2 * (len(source) + MAX_TITLE_BYTES), np.uint8), dialect)
+    cursor = np.zeros(1, frames.CURSOR)
+    _parse_pages(offsets, source, ends, text, stack, spots, cursor, table)
 
-    rows = rows[: cursor["links"][0]]
-    titles = strings_from(np.concatenate([[0], rows["end"]]), table.titles).filter(rows["closed"])
-    rows = rows[rows["closed"]]
-    return strings_from(text_ends, text), Links(rows["page"], rows["namespace"], titles, rows["leading_colon"])
+    text_ends, spot_ends, properties = ends
+    spots, rows = spots[: spot_ends[-1]], rows[: cursor["links"][0]]
+    is_span = spots["link"] == frames.PROSE
+    spans, span_pages = spots[is_span], pages_of(spot_ends)[is_span]
+    span_offsets = offsets_of(np.bincount(span_pages, minlength=len(pages)))
+    where = places.lines_and_columns(offsets, source, span_pages, spans["at"])
+    prose = Prose(span_offsets, spans["start"].copy(), spans["stop"].copy(), *where)
+
+    labels, bounds, closed = spots[~is_span], np.full((2, len(rows)), -1, np.int32), rows["closed"]
+    bounds[:, labels["link"]] = labels["start"], labels["stop"]
+    titles = strings_from(np.concatenate([[0], rows["end"]]), table.titles).filter(closed)
+    page, (start, stop) = rows["page"][closed], bounds[:, closed]
+    where = places.lines_and_columns(offsets, source, page, rows["at"][closed])
+    namespace, leading_colon, in_prose = (rows[name][closed] for name in ("namespace", "leading_colon", "in_prose"))
+    found = Links(page, namespace, titles, leading_colon, start, stop, *where, in_prose & (start >= 0))
+    return Parsed(strings_from(text_ends, text), prose, found, properties[1:])
 
 
 @compiled
 def _parse_pages(
     offsets: np.ndarray,
     source: np.ndarray,
-    text_ends: np.ndarray,
+    ends: np.ndarray,
     text: np.ndarray,
-    frames: np.ndarray,
+    stack: np.ndarray,
+    spots: np.ndarray,
     cursor: np.ndarray,
     table: LinkTable,
 ) -> None:
-    now, root = cursor[0], frames[0]
-    root.kind, root.mark, root.template, root.island = state.PAGE, 0, 0, 0
+    """Column i + 1 of `ends` gets the end of page i's text, the end of its places, and its properties."""
+    now, root = cursor[0], stack[0]
+    root.kind, root.mark, root.template, root.island, root.is_prose = frames.PAGE, 0, 0, 0, True
     for page in range(len(offsets) - 1):
         wikitext = source[offsets[page] : offsets[page + 1]]
-        now.page, now.written, now.depth, now.last_comment = page, 0, 0, len(wikitext)
-        _parse_page(Parser(wikitext, text[text_ends[page] :], frames, now), table)
-        text_ends[page + 1] = text_ends[page] + now.written
+        now.page, now.first_place, now.last_comment = page, now.places, len(wikitext)
+        now.written = now.depth = now.prose_from = now.unclosed_tags = now.properties = 0
+        _parse_page(Parser(wikitext, text[ends[0, page] :], stack, spots, now), table)
+        ends[0, page + 1], ends[1, page + 1], ends[2, page + 1] = (
+            ends[0, page] + now.written,
+            now.places,
+            now.properties,
+        )
 
 
 @step
 def _parse_page(parser: Parser, table: LinkTable) -> None:
-    at = _copy_prose(parser, layout.start_line(parser, 0))
+    at = _copy_plain(parser, layout.start_line(parser, 0))
     while at < len(parser.source):
-        at = _copy_prose(parser, _read_markup(parser, at, table))
-    layout.end_line(parser, at)
+        at = _copy_plain(parser, _read_markup(parser, at, table))
+    layout.end_page(parser)
 
 
 @step
-def _copy_prose(parser: Parser, at: int) -> int:
-    source, text, written = parser.source, parser.text, parser.now.written
+def _copy_plain(parser: Parser, start: int) -> int:
+    source, text, at, written = parser.source, parser.text, start, parser.now.written
     # Unsigned indices spare the test for negative ones.
     while at < len(source) and not _MARKUP[source[np.uint64(at)]]:
         text[np.uint64(written)] = source[np.uint64(at)]
         at, written = at + 1, written + 1
     parser.now.written = written
+    places.note_copy(parser, start, written - (at - start))
     return at
 
 
@@ -94,7 +131,7 @@ def _copy_prose(parser: Parser, at: int) -> int:
 def _read_markup(parser: Parser, at: int, table: LinkTable) -> int:
     """Deals with the mark at a position, and returns the position after it."""
     byte = peek(parser.source, at)
-    in_target = innermost(parser).kind in (state.TARGET, state.COMPUTED_TARGET)
+    in_target = innermost(parser).kind in (frames.TARGET, frames.COMPUTED_TARGET)
     if byte == scan.PIPE and in_target:
         links.end_target(parser, table, True)
         return at + 1
@@ -105,7 +142,7 @@ def _read_markup(parser: Parser, at: int, table: LinkTable) -> int:
     if byte == scan.CLOSE_SQUARE:
         return links.close_bracket(parser, at, table)
     if byte == scan.OPEN_BRACE:
-        return layout.open_brace(parser, at)
+        return layout.open_brace(parser, at, table)
     if byte == scan.CLOSE_BRACE:
         return layout.close_brace(parser, at)
     if byte == scan.LESS:
@@ -113,16 +150,13 @@ def _read_markup(parser: Parser, at: int, table: LinkTable) -> int:
     if byte == scan.AMPERSAND:
         return tags.write_entity(parser, at)
     if byte == scan.NEWLINE:
-        layout.end_line(parser, at)
-        return layout.start_line(parser, at + 1)
-    end = at if in_target else _skip_styling(parser, at)
-    if end == at:
-        state.write(parser, byte)
-    return max(end, at + 1)
+        return layout.read_newline(parser, at)
+    end = at if in_target else _skip_styling(parser, at, table.dialect)
+    return end if end > at else state.copy(parser, at)
 
 
 @step
-def _skip_styling(parser: Parser, at: int) -> int:
+def _skip_styling(parser: Parser, at: int, dialect: Dialect) -> int:
     """The end of the bold or italic mark, heading mark, switch or web address at a position, or `at` if none."""
     source, byte = parser.source, peek(parser.source, at)
     if byte == scan.RETURN:
@@ -131,13 +165,14 @@ def _skip_styling(parser: Parser, at: int) -> int:
         return scan.skip(source, at, _EQUALS_SIGNS if byte == scan.EQUALS else _APOSTROPHES)
     if scan.looking_at(source, at, _AFTER_SCHEME):
         return links.skip_address(parser, at)
-    if byte == scan.COLON and innermost(parser).kind == state.VARIANTS:
-        parser.now.written = innermost(parser).mark
+    if byte == scan.COLON and innermost(parser).kind == frames.VARIANTS:
+        places.take_back(parser, innermost(parser).mark)
         return at + 1
     if scan.looking_at(source, at, _SWITCH_MARK):
         end = at + 1
         while peek(source, end) == scan.UNDERSCORE and _SWITCH_WORD[peek(source, end + 1)]:
             end = scan.skip(source, end + 1, _SWITCH_WORD)
         if end > at + 1 and scan.looking_at(source, end, _SWITCH_MARK):
+            parser.now.properties |= max(look_up_name(dialect.switches, source[at:end], dialect.titles.capitals), 0)
             return end + len(_SWITCH_MARK)
     return at

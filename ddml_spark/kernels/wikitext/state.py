@@ -1,74 +1,27 @@
-"""What the parser knows as it goes.
-
-Text is written as soon as it is read. Each opening mark pushes a frame that remembers where the text stood, and closing
-a hidden construct takes the text back to there. So nothing is read twice, nesting needs no limit, and a construct that
-never closes hides nothing.
-"""
-
-from typing import Any, NamedTuple
+"""Opening and closing frames, and writing text."""
 
 import numpy as np
 
 from ddml_spark.kernels import scanning as scan
-from ddml_spark.kernels.scanning import EQUALS, SPACE, peek, step
-
-# What a frame does.
-ONE_LINE = 1  # the end of the line closes it
-HIDDEN = 2  # closing it removes its text
-OPTIONS = 4  # its fields may be a picture's options
-LINK = 8  # `]]` closes it
-ISLAND = 16  # a tag's body, whose marks cannot close anything outside
-
-# Kinds of frames: a serial number above the bits for what they do.
-PAGE = 1 << 5
-TEMPLATE = 2 << 5 | HIDDEN
-PARAMETER = 3 << 5 | HIDDEN
-TARGET = 4 << 5 | LINK | ONE_LINE
-COMPUTED_TARGET = 5 << 5 | LINK | ONE_LINE  # holds a template or a tag, so its title is unknown
-LABEL = 6 << 5 | LINK
-SORT_KEY = 7 << 5 | LINK | HIDDEN
-CAPTION = 8 << 5 | LINK | OPTIONS
-EXTERNAL_LINK = 9 << 5 | ONE_LINE
-REFERENCE = 10 << 5 | ISLAND | HIDDEN
-GALLERY = 11 << 5 | ISLAND
-GALLERY_FILE = 12 << 5 | ONE_LINE | HIDDEN
-GALLERY_CAPTION = 13 << 5 | ONE_LINE | OPTIONS
-TABLE_ATTRIBUTES = 14 << 5 | ONE_LINE | HIDDEN
-CELL = 15 << 5 | ONE_LINE  # no single `|` has ended its attributes yet
-CELL_CONTENT = 16 << 5 | ONE_LINE
-VARIANTS = 17 << 5 | ONE_LINE
-
-FRAME = np.dtype(
-    [
-        ("kind", np.int64),
-        ("mark", np.int64),  # the length of the text when the frame, or its present field, began
-        ("links", np.int64),  # the number of links at that time
-        ("link", np.int64),  # the link that closing the frame confirms, or -1
-        ("template", np.int64),  # the depth of the innermost template on this island, or 0
-        ("island", np.int64),  # the depth of the innermost island, or 0
-    ]
+from ddml_spark.kernels.scanning import EQUALS, NEWLINE, SPACE, peek, step
+from ddml_spark.kernels.wikitext.frames import (
+    CELL,
+    COMPUTED_TARGET,
+    FLOW,
+    HIDDEN,
+    ISLAND,
+    OPTIONS,
+    PARAMETER,
+    TARGET,
+    TEMPLATE,
+    Parser,
+    innermost,
 )
-FOUND_LINK = np.dtype(
-    [("page", np.int64), ("namespace", np.int64), ("end", np.int64), ("leading_colon", bool), ("closed", bool)],
-    align=True,
-)
-CURSOR = np.dtype([(name, np.int64) for name in ("page", "written", "depth", "links", "title_bytes", "last_comment")])
+from ddml_spark.kernels.wikitext.places import note_copy, take_back
 
 _BLANK = scan.byte_set(b" \t\n")
 _NAME = scan.byte_set(bytes(range(scan.LOWER_A, scan.LOWER_Z + 1)) + b"-_" + bytes(range(0x80, 0x100)))
 _LONGEST_OPTION = 24
-
-
-class Parser(NamedTuple):
-    source: np.ndarray  # one page's wikitext
-    text: np.ndarray  # room for its prose
-    frames: np.ndarray  # of FRAME
-    now: Any  # a CURSOR
-
-
-@step
-def innermost(parser: Parser) -> Any:
-    return parser.frames[parser.now.depth]
 
 
 @step
@@ -80,6 +33,7 @@ def push(parser: Parser, kind: int) -> None:
     frame.kind, frame.mark, frame.links, frame.link = kind, parser.now.written, parser.now.links, -1
     frame.template = depth if kind in (TEMPLATE, PARAMETER) else 0 if kind & ISLAND else outer.template
     frame.island = depth if kind & ISLAND else outer.island
+    frame.is_prose = outer.is_prose and kind & FLOW != 0
 
 
 @step
@@ -93,11 +47,11 @@ def end_field(parser: Parser) -> None:
     """Takes back the innermost frame's latest text, unless a reader sees it."""
     frame, now = innermost(parser), parser.now
     if frame.kind & HIDDEN:
-        now.written = frame.mark
+        take_back(parser, frame.mark)
     elif frame.links == now.links and (frame.kind & OPTIONS or frame.kind == CELL):
         field = parser.text[frame.mark : now.written]
         if _is_setting(field) or (frame.kind & OPTIONS and _is_keyword(field)):
-            now.written = frame.mark
+            take_back(parser, frame.mark)
 
 
 @step
@@ -134,6 +88,27 @@ def _is_keyword(field: np.ndarray) -> bool:
 def write(parser: Parser, byte: int) -> None:
     parser.text[parser.now.written] = byte
     parser.now.written += 1
+
+
+@step
+def copy(parser: Parser, at: int) -> int:
+    """Writes a mark that turned out to be plain text, and returns the position after it."""
+    write(parser, peek(parser.source, at))
+    note_copy(parser, at, parser.now.written - 1)
+    return at + 1
+
+
+@step
+def end_block(parser: Parser) -> bool:
+    """Ends the text's last line, and returns whether that held anything."""
+    now, end = parser.now, parser.now.written
+    while end > innermost(parser).mark and parser.text[end - 1] <= SPACE and parser.text[end - 1] != NEWLINE:
+        end -= 1
+    take_back(parser, end)
+    is_filled = now.written > 0 and parser.text[now.written - 1] != NEWLINE
+    if is_filled:
+        write(parser, NEWLINE)
+    return is_filled
 
 
 @step

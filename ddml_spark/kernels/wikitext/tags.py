@@ -4,15 +4,16 @@ import numpy as np
 
 from ddml_spark.kernels import scanning as scan
 from ddml_spark.kernels.scanning import ABSENT, GREATER, LESS, LOWER_CASE, SLASH, peek, step
-from ddml_spark.kernels.wikitext import state
+from ddml_spark.kernels.wikitext import frames, state
 from ddml_spark.kernels.wikitext.entities import read_entity
-from ddml_spark.kernels.wikitext.state import GALLERY, ISLAND, REFERENCE, Parser, innermost
+from ddml_spark.kernels.wikitext.frames import GALLERY, ISLAND, REFERENCE, Parser, innermost
 
-_INLINE, _BLOCK, _VERBATIM, _UNREAD = 1, 2, 3, 4
+_INLINE, _BLOCK, _INLINE_ASIDE, _BLOCK_ASIDE, _VERBATIM, _UNREAD = range(1, 7)  # an aside is shown, but is no prose
 _NAMES = {
-    _INLINE: "a abbr b bdi big cite code del em font i ins kbd mark noinclude onlyinclude q s samp small span strike "
-    "strong sub sup time tt u var wbr",
-    _BLOCK: "blockquote br caption center dd div dl dt hr li ol p poem table td th tr ul",
+    _INLINE: "b bdi big em font i ins mark noinclude onlyinclude q section small span strong time translate u wbr",
+    _BLOCK: "blockquote br center dd div dl dt hr li ol p poem table td th tr ul",
+    _INLINE_ASIDE: "a abbr cite code del kbd rp rt s samp strike sub sup tt tvar var",
+    _BLOCK_ASIDE: "caption h1 h2 h3 h4 h5 h6",
     _VERBATIM: "nowiki pre source syntaxhighlight",
     _UNREAD: "categorytree ce chem graph hiero includeonly inputbox mapframe maplink math score script style "
     "templatedata timeline",
@@ -22,6 +23,7 @@ _NAMES = {
 _ROLES = scan.lookup_table({scan.key_of(name): role for role, names in _NAMES.items() for name in names.split()})
 _COMMENT_START, _COMMENT_END = scan.byte_array(b"<!--"), scan.byte_array(b"-->")
 _INSIDE_TAG = ~scan.byte_set(b"<>")
+_MOST_UNCLOSED = 16
 _AFTER_NAME = scan.byte_set(b" \t\r\n/>")
 
 
@@ -38,14 +40,30 @@ def read_angle_bracket(parser: Parser, at: int) -> int:
     if not named or peek(source, end) != GREATER or (role == ABSENT and not _could_be_attributes(source[name_end:end])):
         state.write(parser, LESS)
         return at + 1
-    if role in (ABSENT, _BLOCK):
+    opens = not closing and source[end - 1] != SLASH
+    if role > _BLOCK_ASIDE:
+        if opens:
+            return _open_body(parser, role, key, end + 1)
+        if closing and role != _VERBATIM:
+            _close_island(parser, role)
+            state.separate_from(parser, end + 1)
+        return end + 1
+    if opens and role not in (_INLINE, _BLOCK):
+        _set_aside(parser, role, key, end + 1)
+    if role in (_BLOCK, _BLOCK_ASIDE):
+        state.end_block(parser)
+    elif role == ABSENT:
         state.separate(parser)
-    elif closing and role not in (_INLINE, _VERBATIM):
-        _close_island(parser, role)
-        state.separate_from(parser, end + 1)
-    elif not closing and role != _INLINE and source[end - 1] != SLASH:
-        return _open_body(parser, role, key, end + 1)
     return end + 1
+
+
+@step
+def _set_aside(parser: Parser, role: int, key: int, at: int) -> None:
+    """Unknown names are without number, so only a few searches for their closing tags may fail."""
+    now = parser.now
+    if at > now.prose_from and (role != ABSENT or now.unclosed_tags < _MOST_UNCLOSED):
+        now.prose_from = _body_end(parser.source, at, key)
+        now.unclosed_tags += role == ABSENT and now.prose_from < 0
 
 
 @step
@@ -75,8 +93,9 @@ def _open_body(parser: Parser, role: int, key: int, at: int) -> int:
     if role & ISLAND:
         state.push(parser, role)
         if role == GALLERY:
-            state.push(parser, state.GALLERY_FILE)
+            state.push(parser, frames.GALLERY_FILE)
         return at
+    parser.now.prose_from = max(parser.now.prose_from, end)
     while role == _VERBATIM and at < end:
         if source[at] == scan.AMPERSAND:
             at = write_entity(parser, at)
@@ -114,6 +133,8 @@ def _close_island(parser: Parser, role: int) -> None:
 
 @step
 def write_entity(parser: Parser, at: int) -> int:
-    code, at = read_entity(parser.source, at)
+    code, end = read_entity(parser.source, at)
+    if end == at + 1:
+        return state.copy(parser, at)
     parser.now.written = scan.write_character(parser.text, parser.now.written, scan.SPACE if code == 0xA0 else code)
-    return at
+    return end

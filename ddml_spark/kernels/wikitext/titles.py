@@ -12,9 +12,10 @@ from ddml_spark.kernels.compiled import compiled
 from ddml_spark.kernels.scanning import ABSENT, COLON, DOT, HASH, PERCENT, SPACE, look_up, lookup_table, peek, step
 from ddml_spark.kernels.strings import string_buffers, strings_from
 
-MAIN, FILE, CATEGORY = 0, 6, 14
+SPECIAL, MAIN, FILE, TEMPLATE, CATEGORY = -1, 0, 6, 10, 14
 # Targets that lie in no namespace of this wiki.
 OTHER_LANGUAGE, OTHER_WIKI, INVALID = -100, -101, -102
+THIS_WIKI = -103  # a prefix that means nothing, as `en:` on English Wikipedia
 MAX_TITLE_BYTES = 255
 
 _ILLEGAL = scan.byte_set(b"<>[]{}|\x7f" + bytes(range(SPACE)))
@@ -35,13 +36,32 @@ class TitleRules(NamedTuple):
     def build(cls, prefixes: Mapping[str, int], case_sensitive: Collection[int], dotted_i: bool) -> "TitleRules":
         """`dotted_i` is for the Turkic wikis, where the capital of i is İ."""
         capitals = _capitals(dotted_i)
-        hashes = {}
-        for prefix, namespace in prefixes.items():
-            key = 0
-            for character in prefix:
-                key = _mixed(key, ord(character), capitals)
-            hashes[key] = namespace
-        return cls(lookup_table(hashes), lookup_table(dict.fromkeys([*case_sensitive, INVALID], 1)), capitals)
+        return cls(name_table(prefixes, capitals), lookup_table(dict.fromkeys([*case_sensitive, INVALID], 1)), capitals)
+
+
+def name_table(values: Mapping[str, int], capitals: np.ndarray) -> np.ndarray:
+    """For `look_up_name`. Of two names that differ only in case, the later counts."""
+    hashes = {-1: ABSENT}
+    for name, value in values.items():
+        key = 0
+        for character in " ".join(name.replace("_", " ").split()):
+            key = _mixed(key, ord(character), capitals)
+        hashes[key] = value
+    return lookup_table(hashes)
+
+
+@step
+def look_up_name(table: np.ndarray, name: np.ndarray, capitals: np.ndarray) -> int:
+    """The value of a name, whatever its case and spacing, or ABSENT."""
+    key = at = 0
+    gap = False
+    while at < len(name):
+        code, at = _read_character(name, at)
+        if code > SPACE:
+            key, gap = _mixed(_mixed(key, SPACE, capitals) if gap else key, code, capitals), False
+        elif code != ABSENT:
+            gap = key != 0
+    return look_up(table, key)
 
 
 @cache
@@ -103,25 +123,24 @@ def normalise(target: np.ndarray, rules: TitleRules, out: np.ndarray) -> tuple[i
 @step
 def _read_prefix(target: np.ndarray, rules: TitleRules) -> tuple[int, int, bool]:
     """The namespace, where the rest starts, and whether a colon led the target."""
-    key = at = start = first = 0
-    gap = False
-    while at < len(target):
-        code, at = _read_character(target, at)
-        if code == COLON and first == 0 and start == 0:
-            start = at
-        elif code == COLON:
-            namespace = look_up(rules.prefixes, key)
-            # A dump does not list its interwiki prefixes, so only a small letter tells `it:Roma` from `It: Part Two`.
-            if namespace > OTHER_LANGUAGE or (namespace != ABSENT and first >= scan.LOWER_A):
-                return namespace, at, start > 0
-            # Nor does it list other names for File, such as Bild, but the type of file shows them.
-            return (FILE, at, start > 0) if _is_media(target) else (MAIN, start, start > 0)
-        elif code == SPACE:
-            gap = first != 0
-        elif code != ABSENT:
-            key = _mixed(_mixed(key, SPACE, rules.capitals) if gap else key, code, rules.capitals)
-            first, gap = first or code, False
-    return MAIN, start, start > 0
+    start, leading_colon = 0, False
+    while scan.find_byte(target, start, COLON) < len(target):
+        colon, first, at = scan.find_byte(target, start, COLON), SPACE, start
+        while at < colon and first in (SPACE, ABSENT):
+            first, at = _read_character(target, at)
+        namespace = look_up_name(rules.prefixes, target[start:colon], rules.capitals)
+        # A dump does not list its interwiki prefixes, so only a small letter tells `it:Roma` from `It: Part Two`.
+        if namespace <= OTHER_LANGUAGE and first < scan.LOWER_A:
+            namespace = ABSENT
+        if namespace == THIS_WIKI or (first in (SPACE, ABSENT) and start == 0):
+            start, leading_colon = colon + 1, True
+        elif namespace != ABSENT:
+            return namespace, colon + 1, leading_colon
+        elif _is_media(target):  # a wiki may have further names for File, but the type of file shows them
+            return FILE, colon + 1, leading_colon
+        else:
+            break
+    return MAIN, start, leading_colon
 
 
 @step

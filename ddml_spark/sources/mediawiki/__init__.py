@@ -1,5 +1,6 @@
 """MediaWiki dumps: XML, SQL tables and CirrusSearch JSON."""
 
-from ddml_spark.sources.mediawiki.dumps import is_dump, read_dumps
+from ddml_spark.sources.mediawiki.articles import Article, parse_article
+from ddml_spark.sources.mediawiki.dumps import Revision, is_dump, read_dumps, read_revisions
 
-__all__ = ["is_dump", "read_dumps"]
+__all__ = ["Article", "Revision", "is_dump", "parse_article", "read_dumps", "read_revisions"]

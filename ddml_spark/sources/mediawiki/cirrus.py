@@ -10,11 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import json
 
+from ddml_spark.kernels.dumps.export_xml import revision_keys
+from ddml_spark.kernels.places import Prose, lines_as_prose
 from ddml_spark.kernels.strings import as_strings, contiguous
 from ddml_spark.kernels.wikitext.titles import CATEGORY, MAIN
 from ddml_spark.sources.mediawiki import reasons
 from ddml_spark.sources.mediawiki.files import BATCH_BYTES, MAX_RECORD_BYTES, DumpFile
-from ddml_spark.sources.mediawiki.site import Site
+from ddml_spark.sources.mediawiki.site import Site, hidden_categories
 from ddml_spark.sources.part import Part, Split
 
 _FIELDS = pa.schema(
@@ -24,7 +26,9 @@ _FIELDS = pa.schema(
         "namespace_text": pa.string(),
         "page_type": pa.string(),
         "version": pa.int64(),
+        "timestamp": pa.timestamp("s"),
         "text": pa.string(),
+        "template": pa.list_(pa.string()),
         "category": pa.list_(pa.string()),
         "outgoing_link": pa.list_(pa.string()),
         "redirect": pa.list_(pa.struct({"namespace": pa.int64(), "title": pa.string()})),
@@ -95,17 +99,43 @@ def _part(documents: pa.Table, site: Site) -> Part:
     redirect_namespaces = redirects.field("namespace").fill_null(MAIN).to_numpy()
     aliases = site.full_names(redirect_namespaces, _spaced(redirects.field("title")))
     usable = site.has_chosen(redirect_namespaces) & np.asarray(aliases.is_valid())
-    columns = {"text": pages["text"].fill_null(""), "title": titles.filter(is_chosen)}
+    text, hours = pages["text"].fill_null(""), pc.strftime(pages["timestamp"], "%Y%m%d%H").cast(pa.int64())
+    columns = {
+        "text": text,
+        "title": titles.filter(is_chosen),
+        "revision": revision_keys(hours.fill_null(0).to_numpy(), pages["version"].fill_null(0).to_numpy()),
+        "prose": _without_places(lines_as_prose(text)).to_arrow(),
+        "is_target": ~_are_disambiguations(pages, site),
+    }
     in_tree = namespaces == CATEGORY
+    tree = _pairs(titles.filter(in_tree), documents["category"].filter(in_tree), ["category", "parent"])
     return Part(
-        pages=pa.table({"name": names, **columns, "revision": pages["version"].fill_null(0)}),
+        pages=pa.table({"name": names, **columns}),
         links=_pairs(names, pages["outgoing_link"], ["src", "dst"]),
         redirects=pa.table({"name": aliases, "target": owners.dictionary_decode()}).filter(usable),
         categories=_pairs(names, pages["category"], ["name", "category"]),
-        subcategories=_pairs(titles.filter(in_tree), documents["category"].filter(in_tree), ["category", "parent"]),
+        subcategories=tree,
+        hidden_categories=hidden_categories(tree),
         dropped=reasons.tally({reasons.NO_NAMESPACE: ~has_namespace, reasons.OTHER_NAMESPACE_PAGE: ~is_chosen}),
         closed=True,
     )
+
+
+def _without_places(prose: Prose) -> Prose:
+    """The text has no way back to its wikitext."""
+    return prose._replace(line=np.zeros_like(prose.line), column=np.zeros_like(prose.column))
+
+
+def _are_disambiguations(pages: pa.Table, site: Site) -> np.ndarray:
+    """A record lists every template that its page uses, through other templates too."""
+    found = np.zeros(len(pages), np.bool_)
+    categories, templates = contiguous(pages["category"]), contiguous(pages["template"])
+    found[pc.list_parent_indices(categories).filter(site.disambiguates(_spaced(categories.flatten())))] = True
+    used = _spaced(templates.flatten()).dictionary_encode()
+    names = pc.utf8_lower(pc.replace_substring_regex(used.dictionary, "^[^:]*:", ""))
+    marks = [name.lower() for name in site.disambiguation_templates()]
+    found[pc.list_parent_indices(templates).filter(pc.is_in(names, pa.array(marks)).take(used.indices))] = True
+    return found
 
 
 def _spaced(titles: pa.Array | pa.ChunkedArray) -> pa.Array:

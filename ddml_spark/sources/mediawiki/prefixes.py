@@ -21,7 +21,6 @@ ENGLISH_NAMES = {
 }
 # These work only where the wiki has the namespace at all.
 OPTIONAL_ENGLISH_NAMES = {100: "Portal", 118: "Draft", 119: "Draft talk", 828: "Module", 829: "Module talk"}
-OLD_NAMES = {"Image": 6, "Image talk": 7}
 
 DOTTED_I_LANGUAGES = ("az", "kaa", "tr")
 

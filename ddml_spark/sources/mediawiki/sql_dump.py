@@ -8,9 +8,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from functools import partial
+from itertools import starmap
 from typing import NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
@@ -18,8 +20,8 @@ from ddml_spark.errors import DdmlError
 from ddml_spark.sources.mediawiki import reasons
 from ddml_spark.sources.mediawiki.files import DumpFile
 from ddml_spark.sources.mediawiki.site import Site
-from ddml_spark.sources.mediawiki.sql_names import READERS, Names, save_names
-from ddml_spark.sources.mediawiki.sql_tables import COLUMNS, SqlReader, first_columns, table_with
+from ddml_spark.sources.mediawiki.sql_names import PROPERTIES, READERS, Names, save_names
+from ddml_spark.sources.mediawiki.sql_tables import COLUMNS, SqlReader, first_table, table_of
 from ddml_spark.sources.part import Part, Split
 
 _ONE_TABLE_FILE = re.compile(r"-(?:\d{8}|latest)-\w+\.sql")  # as Wikimedia names them
@@ -34,14 +36,14 @@ class _Staged(NamedTuple):
 
 def sql_splits(engine: Engine, heads: Mapping[DumpFile, bytes], site: Site, alone: bool) -> list[Split]:
     """`alone`: no other dump gives pages and redirects."""
-    declared = {dump: first_columns(head) for dump, head in heads.items() if _ONE_TABLE_FILE.search(dump.location.name)}
+    declared = {dump: first_table(head) for dump, head in heads.items() if _ONE_TABLE_FILE.search(dump.location.name)}
     if len(declared) == len(heads):
         # Reading the links takes minutes, so say at once what is missing.
-        tables = {table: dump for dump, columns in declared.items() if (table := table_with(columns))}
+        tables = {table: dump for dump, first in declared.items() if (table := table_of(*first))}
         untitled = [table for table in ("pagelinks", "categorylinks") if table in tables]
-        untitled = [table for table in untitled if not {"pl_title", "cl_to"} & set(declared[tables[table]])]
+        untitled = [table for table in untitled if not {"pl_title", "cl_to"} & set(declared[tables[table]][1])]
         _require_companions(tables, untitled, next(iter(heads)))
-    dumps = [dump for dump in heads if not declared.get(dump) or table_with(declared[dump])]
+    dumps = [dump for dump in heads if dump not in declared or not declared[dump][1] or table_of(*declared[dump])]
     staged = engine.map(_stage, [(dump, engine.scratch()) for dump in dumps], "Reading SQL tables")
 
     tables = {table: dump for dump, each in zip(dumps, staged, strict=True) for table in each.batches}
@@ -84,7 +86,7 @@ def _stage(task: tuple[DumpFile, Location]) -> _Staged:
         batches[table][-1].write_table(rows, use_dictionary=False, write_statistics=False)
         if "target" in rows.column_names and Names.by_target_id(rows).any():
             by_target_id.add(table)
-    tables = filter(None, map(table_with, reader.created.values()))
+    tables = filter(None, starmap(table_of, reader.created.items()))
     return _Staged({table: batches[table] for table in tables}, by_target_id, reader.is_cut_off)
 
 
@@ -93,6 +95,8 @@ def _joined(batches: Iterator[tuple[str, pa.Table]]) -> Iterator[tuple[str, pa.T
     waiting: dict[str, list[pa.Table]] = defaultdict(list)
     counts = Counter[str]()
     for table, rows in batches:
+        if table == "page_props":
+            rows = rows.filter(pc.is_in(rows["title"], pa.array(PROPERTIES)))
         waiting[table].append(rows)
         counts[table] += len(rows)
         if counts[table] >= _BATCH_ROWS:

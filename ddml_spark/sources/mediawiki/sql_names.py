@@ -13,11 +13,12 @@ from ddml_spark.kernels.names import find
 from ddml_spark.kernels.strings import as_strings
 from ddml_spark.kernels.wikitext.titles import CATEGORY
 from ddml_spark.sources.mediawiki import reasons
-from ddml_spark.sources.mediawiki.site import Site
+from ddml_spark.sources.mediawiki.site import Site, hidden_categories
 from ddml_spark.sources.part import Part
 
 _TITLED = pa.schema({"id": pa.int64(), "namespace": pa.int64(), "title": pa.large_string()})
 _PAGES = _TITLED.append(pa.field("is_redirect", pa.int64()))
+PROPERTIES = ("disambiguation", "hiddencat")  # the rows of `page_props` that matter
 _UNKNOWN = -1000  # the namespace of an id that names nothing of interest
 
 
@@ -74,6 +75,10 @@ class Names:
     def of(self, rows: pa.Table, chosen: np.ndarray) -> pa.Array:
         return _full_names(rows.filter(chosen), self.site)
 
+    def no_targets(self, pages: pa.Table, chosen: np.ndarray) -> pa.Table:
+        names = self.of(pages, chosen)
+        return pa.table({"name": names, "is_target": np.zeros(len(names), np.bool_)})
+
     def _look_up(self, table: str, ids: np.ndarray, schema: pa.Schema) -> pa.Table:
         known = self.arrays[f"{table}_id"].to_numpy()
         at = np.searchsorted(known, ids)
@@ -119,12 +124,29 @@ def _categories(rows: pa.Table, names: Names) -> Part:
     known = targets["namespace"].to_numpy() == CATEGORY
     members, branches = known & names.is_article(owners), known & (owners["namespace"].to_numpy() == CATEGORY)
     dropped = {reasons.MEMBER_FROM_ELSEWHERE: known & ~members & ~branches, reasons.UNKNOWN_CATEGORY: ~known}
+    tree = pa.table({"category": owners["title"], "parent": targets["title"]}).filter(branches)
     return Part(
+        pages=names.no_targets(owners, members & names.site.disambiguates(targets["title"])),
         categories=pa.table({"name": names.of(owners, members), "category": targets["title"].filter(members)}),
-        subcategories=pa.table({"category": owners["title"], "parent": targets["title"]}).filter(branches),
+        subcategories=tree,
+        hidden_categories=hidden_categories(tree),
         dropped=reasons.tally(dropped),
         closed=True,
     )
 
 
-READERS = {"page": _pages, "redirect": _redirects, "pagelinks": _links, "categorylinks": _categories}
+def _properties(rows: pa.Table, names: Names) -> Part:
+    owners = names.owners(rows)
+    disambiguates, is_hidden = (np.asarray(pc.equal(rows["title"], name)) for name in PROPERTIES)
+    hidden = pa.table({"category": owners["title"]}).filter(is_hidden & (owners["namespace"].to_numpy() == CATEGORY))
+    pages = names.no_targets(owners, disambiguates & names.is_article(owners))
+    return Part(pages=pages, hidden_categories=hidden, closed=True)
+
+
+READERS = {
+    "page": _pages,
+    "redirect": _redirects,
+    "pagelinks": _links,
+    "categorylinks": _categories,
+    "page_props": _properties,
+}

@@ -12,14 +12,14 @@ from ddml_spark.kernels.dumps.sql_rows import FINISHED, MALFORMED, NOT_A_NUMBER,
 from ddml_spark.kernels.scanning import byte_array
 from ddml_spark.sources.mediawiki.files import BATCH_BYTES, MAX_RECORD_BYTES, DumpFile
 
-# For each table, the columns that matter and what they are called here. A table is known by its first one, so the
-# prefix that an installation may give its tables' names plays no part.
+# For each table, the columns that matter and what they are called here. The first names the page.
 COLUMNS = {
     "page": {"page_id": "id", "page_namespace": "namespace", "page_title": "title", "page_is_redirect": "is_redirect"},
     "redirect": {"rd_from": "id", "rd_namespace": "namespace", "rd_title": "title", "rd_interwiki": "interwiki"},
     "linktarget": {"lt_id": "id", "lt_namespace": "namespace", "lt_title": "title"},
     "pagelinks": {"pl_from": "id", "pl_namespace": "namespace", "pl_title": "title", "pl_target_id": "target"},
     "categorylinks": {"cl_from": "id", "cl_to": "title", "cl_target_id": "target"},
+    "page_props": {"pp_page": "id", "pp_propname": "title"},
 }
 _ENOUGH = {
     "page": [{"namespace", "title", "is_redirect"}],
@@ -27,6 +27,7 @@ _ENOUGH = {
     "linktarget": [{"namespace", "title"}],
     "pagelinks": [{"namespace", "title"}, {"target"}],
     "categorylinks": [{"title"}, {"target"}],
+    "page_props": [{"title"}],
 }
 _NAME = rb'(?:[`"]?\w+[`"]?\.)?[`"]?(?P<%s>[\w$-]+)[`"]?'
 _DEFINITIONS = rb"(?:'[^'\n]*'|(?!\n\s?CREATE )[^;]){0,65536}+"
@@ -42,14 +43,22 @@ _BRACKETED = re.compile(rb"\([^()]*\)|'[^']*'")
 _KEY_WORDS = {"primary", "unique", "key", "index", "constraint", "fulltext", "foreign", "check"}
 
 
-def table_with(columns: Sequence[str]) -> str | None:
-    return next((table for table, known in COLUMNS.items() if next(iter(known)) in columns), None)
+def table_of(name: bytes, columns: Sequence[str]) -> str | None:
+    """Which of MediaWiki's tables this is. A wiki may prefix their names, and its extensions reuse their columns."""
+    for table, known in COLUMNS.items():
+        if name.lower().endswith(table.encode()) and next(iter(known)) in columns:
+            return table if len(name) == len(table) or _has_enough(table, columns) else None
+    return None
 
 
-def first_columns(head: bytes) -> list[str]:
-    """The columns of the first table that a file creates."""
+def _has_enough(table: str, columns: Sequence[str]) -> bool:
+    return any(needed <= set(map(COLUMNS[table].get, columns)) for needed in _ENOUGH[table])
+
+
+def first_table(head: bytes) -> tuple[bytes, list[str]]:
+    """The name and columns of the first table that a file creates."""
     created = next((match for match in _STATEMENT.finditer(head) if match["created"]), None)
-    return _column_names(created["definitions"]) if created else []
+    return (created["created"], _column_names(created["definitions"])) if created else (b"", [])
 
 
 def _column_names(definitions: bytes) -> list[str]:
@@ -72,6 +81,7 @@ class SqlReader:
     dump: DumpFile
     created: dict[bytes, list[str]] = field(default_factory=dict)  # each table's columns, by its name in the file
     is_cut_off: bool = False
+    _filled: dict[str, bytes] = field(default_factory=dict)  # the name in the file of each table that had rows
     _insert: _Insert | None = None  # the statement whose rows come next
     _rows_promised: bool = False  # mysqldump brackets a table's rows with DISABLE KEYS and ENABLE KEYS
 
@@ -123,7 +133,12 @@ class SqlReader:
             columns = self.created.get(statement["filled"], [])
             columns = _column_names(statement["listed"]) if statement["listed"] else columns
             self.created.setdefault(statement["filled"], columns)
-            if table := table_with(columns):
+            if table := table_of(statement["filled"], columns):
+                if (other := self._filled.setdefault(table, statement["filled"])) != statement["filled"]:
+                    raise DdmlError(
+                        f"{self.dump.location} holds both `{other.decode()}` and `{statement['filled'].decode()}`, "
+                        "so it may hold two wikis. Dump only the tables of one prefix."
+                    )
                 self._insert = self._planned(table, columns, statement[0])
         else:
             raise DdmlError(
@@ -133,7 +148,7 @@ class SqlReader:
 
     def _planned(self, table: str, columns: list[str], opening: bytes) -> _Insert:
         names = [COLUMNS[table].get(column) for column in columns]
-        if not any(needed <= set(names) for needed in _ENOUGH[table]):
+        if not _has_enough(table, columns):
             raise DdmlError(
                 f"The table `{table}` in {self.dump.location} has the columns {', '.join(columns)}, "
                 f"but MediaWiki's has {', '.join(COLUMNS[table])}. Dump the whole table."

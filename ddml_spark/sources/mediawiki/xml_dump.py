@@ -27,24 +27,30 @@ def xml_splits(dump: DumpFile, head: bytes, site: Site, split_bytes: int) -> lis
 
 
 def _read_span(dump: DumpFile, site: Site, span: range) -> Iterator[Part]:
-    reader, pending, next_batch = PageReader(dump, site), bytearray(), BATCH_BYTES
-    at_end = False
+    reader = PageReader(dump, site)
+    for pages in page_runs(dump, span):
+        yield reader.read(pages) if pages else Part(dropped=Counter({reasons.CUT_OFF: 1}), closed=True)
+
+
+def page_runs(dump: DumpFile, span: range) -> Iterator[bytes]:
+    """Batches of the whole pages that start in the span. An empty one stands for a cut that is allowed."""
+    pending, next_batch, at_end = bytearray(), BATCH_BYTES, False
     for piece, at_end in dump.records(span, _PAGE_START):  # noqa: B007
         pending += piece
         if len(pending) >= next_batch:
             if pages := _take_pages(pending) or _take_revisions(pending):
-                yield reader.read(pages)
+                yield pages
             elif len(pending) > MAX_RECORD_BYTES:
                 raise dump.too_large("page")
             next_batch = len(pending) + BATCH_BYTES
     if pages := _take_pages(pending):
-        yield reader.read(pages)
+        yield pages
     unfinished, file_closes = _PAGE_START in pending, b"</mediawiki>" in pending
     if unfinished and (file_closes or not at_end):
         raise dump.damaged("a <page> never closes")
     if at_end and not file_closes:
         dump.cut_off()
-        yield Part(dropped=Counter({reasons.CUT_OFF: 1}), closed=True)
+        yield b""
 
 
 def _take_pages(pending: bytearray) -> bytes:

@@ -1,6 +1,6 @@
 """A run of whole <page> elements as tables of pages, links, redirects and categories."""
 
-import posixpath
+import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -10,19 +10,17 @@ import pyarrow.compute as pc
 
 from ddml_spark.kernels.dumps.export_xml import find_pages, read_field
 from ddml_spark.kernels.scanning import ABSENT, byte_array
-from ddml_spark.kernels.wikitext.parse import Links, parse_wikitext
-from ddml_spark.kernels.wikitext.titles import CATEGORY, INVALID, MAIN, OTHER_LANGUAGE, OTHER_WIKI, split_titles
-from ddml_spark.sources.mediawiki import reasons
+from ddml_spark.kernels.wikitext.dialect import DISAMBIGUATION, HIDDEN_CATEGORY
+from ddml_spark.kernels.wikitext.parse import Links
+from ddml_spark.kernels.wikitext.titles import CATEGORY, MAIN, split_titles
+from ddml_spark.sources.mediawiki import languages, reasons
+from ddml_spark.sources.mediawiki.articles import ArticleReader, is_membership, sources_of
 from ddml_spark.sources.mediawiki.files import DumpFile
-from ddml_spark.sources.mediawiki.site import Site
+from ddml_spark.sources.mediawiki.site import Site, hidden_categories
 from ddml_spark.sources.part import Part
 
-# Old schemas do not name a redirect's target, or do not mark redirects at all. Each language has its own keyword, so
-# any one word will do, unless more words or a second item follow the link and make it a numbered list.
-_UNMARKED_REDIRECT = (
-    r"^\s*(?i:#redirect)\s*:?\s*\[\[[^\]\n]+\]\]"
-    r"|^\s*[#＃][\pL\pM_]{2,}\s*:?\s*\[\[[^\]\n]+\]\][ \t\r]*(?:$|[{\[<]|\n$|\n[^#])"
-)
+# Old schemas do not name a redirect's target, or do not mark redirects at all.
+_UNMARKED_REDIRECT = r"^\s*(?i:%s)\s*:?\s*\[\[[^\]\n]+\]\]"
 _REDIRECT_TARGET = r"^[^\[]*\[\[(?P<target>[^\]|\n]+)"
 
 
@@ -38,30 +36,43 @@ class _Pages(NamedTuple):
 
 class PageReader:
     def __init__(self, dump: DumpFile, site: Site) -> None:
-        self.dump, self.site, self.rules = dump, site, site.title_rules()
+        self.dump, self.site, self.articles = dump, site, ArticleReader(site)
+        self.rules = self.articles.dialect.titles
+        self.redirect = _UNMARKED_REDIRECT % "|".join(map(re.escape, languages.words_of_any_language("redirect")))
 
     def read(self, content: bytes) -> Part:
-        if b"\0" in content:
-            raise self.dump.damaged("it holds zero bytes, which XML cannot")
         xml, part = byte_array(content), Part(closed=True)
-        pages = self._wanted(self._find(xml), part.dropped)
+        pages = self._wanted(self._find(content), part.dropped)
         wikitext = self._field(xml, pages.records, "text")
-        is_redirect = pages.records["is_redirect"] | _matches(wikitext, _UNMARKED_REDIRECT)
+        is_redirect = pages.records["is_redirect"] | np.asarray(pc.match_substring_regex(wikitext, self.redirect))
         is_chosen = self.site.has_chosen(pages.namespace)
         redirects, articles = is_chosen & is_redirect, is_chosen & ~is_redirect
         part.redirects = self._redirects(xml, pages.take(redirects), wikitext.filter(redirects), part.dropped)
 
-        text, links = parse_wikitext(wikitext, self.rules)
+        text, prose, links, properties = self.articles.parse(wikitext)
         columns = {"name": pages.name, "text": text, "title": pages.title, "revision": pages.records["revision"]}
+        columns |= {"prose": prose.to_arrow(), "is_target": properties & DISAMBIGUATION == 0}
         part.pages = pa.table(columns).filter(articles)
-        joins = (links.namespace == CATEGORY) & ~links.leading_colon
+        joins, is_category = is_membership(links), pages.namespace == CATEGORY
         part.categories = _pairs(pages.name, links, joins & articles[links.page], ["name", "category"])
-        in_tree = joins & (pages.namespace == CATEGORY)[links.page]
-        part.subcategories = _pairs(pages.title, links, in_tree, ["category", "parent"])
-        part.links = self._links(pages.name, links, ~joins & articles[links.page], part.dropped)
+        part.subcategories = _pairs(pages.title, links, joins & is_category[links.page], ["category", "parent"])
+        marked = pa.table({"category": pages.title}).filter(is_category & (properties & HIDDEN_CATEGORY != 0))
+        hidden = pa.concat_tables([marked, hidden_categories(part.subcategories).cast(marked.schema)])
+        part.links, fallbacks = self.articles.links(pages.name, links, ~joins & articles[links.page], part.dropped)
+        part.hidden_categories, part.fallbacks = hidden, fallbacks
         return part
 
-    def _find(self, xml: np.ndarray) -> _Pages:
+    def sources(self, content: bytes, names: pa.Array) -> pa.Table:
+        """name, wikitext and revision of each page that has one of the names."""
+        pages = self._find(content)
+        pages = pages.take(np.asarray(pc.is_in(pages.name, names)))
+        wikitext = self._field(byte_array(content), pages.records, "text")
+        return pa.table({"name": pages.name, "wikitext": wikitext, "revision": pages.records["revision"]})
+
+    def _find(self, content: bytes) -> _Pages:
+        if b"\0" in content:
+            raise self.dump.damaged("it holds zero bytes, which XML cannot")
+        xml = byte_array(content)
         records = find_pages(xml)
         names = self._field(xml, records, "title")
         if not records["is_whole"].all():
@@ -110,37 +121,10 @@ class PageReader:
         namespace, titles = split_titles(targets, self.rules)
         inside = self.site.has_chosen(namespace) & (pc.binary_length(titles).to_numpy() > 0)
         dropped += reasons.tally({reasons.REDIRECT_ELSEWHERE: ~inside})
-        targets = self.site.full_names(namespace[inside], titles.filter(inside))
-        return pa.table({"name": pages.name.filter(inside), "target": targets})
-
-    def _links(self, names: pa.Array, links: Links, written: np.ndarray, dropped: Counter[str]) -> pa.Table:
-        inside = self.site.has_chosen(links.namespace)
-        outside = links.namespace[written & ~inside]
-        dropped += reasons.tally(
-            {
-                reasons.OTHER_NAMESPACE_LINK: outside > OTHER_LANGUAGE,
-                reasons.OTHER_WIKI_LINK: np.isin(outside, [OTHER_LANGUAGE, OTHER_WIKI]),
-                reasons.INVALID_LINK: outside == INVALID,
-            }
-        )
-        table = _pairs(names, links, written & inside, ["src", "dst"])
-        targets = self.site.full_names(links.namespace[written & inside], table["dst"].combine_chunks())
-        return _with_subpages(table.set_column(1, "dst", targets))
-
-
-def _matches(strings: pa.Array, pattern: str) -> np.ndarray:
-    return np.asarray(pc.match_substring_regex(strings, pattern))
+        # One that leads nowhere still replaces an earlier revision of its page.
+        targets = pc.if_else(inside, self.site.full_names(namespace, titles), "")
+        return pa.table({"name": pages.name, "target": targets, "revision": pages.records["revision"]})
 
 
 def _pairs(names: pa.Array, links: Links, chosen: np.ndarray, columns: list[str]) -> pa.Table:
-    sources = pa.DictionaryArray.from_arrays(links.page[chosen].astype(np.int32), names)
-    return pa.table([sources, links.title.filter(chosen)], columns)
-
-
-def _with_subpages(links: pa.Table) -> pa.Table:
-    """Dumps do not say whether `[[/Sub]]` and `[[../Other]]` are relative, so add that reading to the literal one."""
-    relative = links.filter(pc.or_(pc.starts_with(links["dst"], "/"), pc.starts_with(links["dst"], "../")))
-    if not relative.num_rows:
-        return links
-    targets = [posixpath.normpath(f"{row['src']}/{row['dst']}") for row in relative.to_pylist()]
-    return pa.concat_tables([links, relative.set_column(1, "dst", pa.array(targets, pa.large_string()))])
+    return pa.table([sources_of(names, links, chosen), links.title.filter(chosen)], columns)

@@ -6,7 +6,6 @@ Legacy dumps:          WIKI/20261001/, whose dumpstatus.json gives the state and
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ddml_spark.errors import DdmlError, PlatformError
@@ -14,7 +13,14 @@ from ddml_spark.sources.wikimedia.server import Server
 
 _EXPORTS = "other/mediawiki_content_current"
 _ARTICLE_JOBS = ("articlesdump", "articlesmultistreamdump")
-_TABLE_JOBS = ("pagetable", "redirecttable", "pagelinkstable", "categorylinkstable", "linktargettable")
+_TABLE_JOBS = (
+    "pagetable",
+    "redirecttable",
+    "pagelinkstable",
+    "categorylinkstable",
+    "linktargettable",
+    "pagepropstable",
+)
 _DATED_FOLDER = re.compile(r'href="(\d{4}-?\d\d-?\d\d)/?"')
 _CHECKSUM_LINE = re.compile(r"^([0-9a-f]{64}) [ *](?:\S*/)?(\S+\.xml\.bz2)\s*$", re.MULTILINE)
 _PLAIN_NAME = re.compile(r"\w[\w.-]*")
@@ -33,7 +39,7 @@ class Release(NamedTuple):
 
 
 def find_release(server: Server, wiki: str, date: str | None = None, sql: bool = False) -> Release:
-    """The articles, and with `sql` the link tables, from the given date or else the latest that is complete."""
+    """The articles, and with `sql` the link tables, all from the given date or the latest complete one."""
     if not re.fullmatch(r"[a-z][a-z0-9_]+", wiki):
         raise DdmlError(f"{wiki!r} is not how Wikimedia names a wiki. Write it like simplewiki, dewiki or enwikibooks.")
     legacy, exports = _dated_folders(server, wiki, date), _dated_folders(server, f"{_EXPORTS}/{wiki}", date)
@@ -42,18 +48,16 @@ def find_release(server: Server, wiki: str, date: str | None = None, sql: bool =
             f"{server.url} has no dump of {wiki}{f' from {date}' if date else ''}. "
             "A wiki's name is its language and its project, as in simplewiki, dewiki or enwikibooks."
         )
-    # On the same day the legacy dump wins, because it leaves out talk and user pages.
-    offers = [*_offers(legacy, _legacy_articles), *_offers(exports, _exported_articles)]
-    release = _latest(server, offers, f"the articles of {wiki}")
-    if sql:
-        tables = _latest(server, list(_offers(legacy, _legacy_tables)), f"the SQL tables of {wiki}")
-        release = Release(release.date, release.files + tables.files)
+    days = sorted({*legacy, *exports}, reverse=True)
+    offers = (Release(day, _files(server, legacy.get(day), exports.get(day), sql)) for day in days)
+    if not (release := next((offer for offer in offers if offer.files), None)):
+        raise DdmlError(
+            f"{server.url} has no complete dump of the {'SQL tables and the ' if sql else ''}articles of {wiki}. "
+            "Try again later, or another --date or --mirror."
+        )
     if odd := [file.name for file in release.files if not _PLAIN_NAME.fullmatch(file.name)]:
         raise PlatformError(f"{server.url} lists a file called {odd[0]!r}, which no dump has. Try another --mirror.")
     return release
-
-
-_Lister = Callable[[Server, str], list[RemoteFile]]
 
 
 def _dated_folders(server: Server, parent: str, date: str | None) -> dict[str, str]:
@@ -62,15 +66,14 @@ def _dated_folders(server: Server, parent: str, date: str | None) -> dict[str, s
     return {day: folder for day, folder in folders.items() if date is None or day == date.replace("-", "")}
 
 
-def _offers(folders: dict[str, str], lister: _Lister) -> Iterator[tuple[str, str, _Lister]]:
-    return ((day, folder, lister) for day, folder in folders.items())
-
-
-def _latest(server: Server, offers: Sequence[tuple[str, str, _Lister]], what: str) -> Release:
-    for day, folder, lister in sorted(offers, key=lambda offer: offer[0], reverse=True):
-        if files := lister(server, folder):
-            return Release(day, files)
-    raise DdmlError(f"{server.url} has no complete dump of {what}. Try again later, or another --date or --mirror.")
+def _files(server: Server, legacy: str | None, export: str | None, sql: bool) -> list[RemoteFile]:
+    """One day's files, or none unless all are complete. Legacy articles win, as they leave out talk and user pages."""
+    jobs = _jobs(server, legacy) if legacy else {}
+    tables = _legacy_tables(jobs) if sql else []
+    if sql and not tables:
+        return []
+    articles = _legacy_articles(jobs) or (_exported_articles(server, export) if export else [])
+    return articles + tables if articles else []
 
 
 def _exported_articles(server: Server, folder: str) -> list[RemoteFile]:
@@ -78,15 +81,13 @@ def _exported_articles(server: Server, folder: str) -> list[RemoteFile]:
     return [RemoteFile(f"{folder}/xml/bzip2", name, "sha256", digest) for digest, name in lines]
 
 
-def _legacy_articles(server: Server, folder: str) -> list[RemoteFile]:
-    jobs = _jobs(server, folder)
+def _legacy_articles(jobs: dict[str, list[RemoteFile]]) -> list[RemoteFile]:
     files = next((jobs[job] for job in _ARTICLE_JOBS if jobs.get(job)), [])
     return [file for file in files if "-index" not in file.name]
 
 
-def _legacy_tables(server: Server, folder: str) -> list[RemoteFile]:
+def _legacy_tables(jobs: dict[str, list[RemoteFile]]) -> list[RemoteFile]:
     """A dump from before `linktarget` lacks that job, and needs none."""
-    jobs = _jobs(server, folder)
     tables = [jobs[job] for job in _TABLE_JOBS if job in jobs]
     return [file for files in tables for file in files] if all(tables) and "pagetable" in jobs else []
 

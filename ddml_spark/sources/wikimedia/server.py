@@ -4,6 +4,7 @@ import platform
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from email.utils import mktime_tz, parsedate_tz
 from http import HTTPStatus
 from http.client import HTTPException, HTTPResponse, IncompleteRead
 from importlib.metadata import version
@@ -93,10 +94,17 @@ class Server:
             if gained() > best:
                 failures, best = count(), gained()
             failed = next(failures)
-            wait = int(asked) if asked.isdecimal() else _FIRST_WAIT_SECONDS * 2**failed
+            wait = _seconds_asked(asked, otherwise=_FIRST_WAIT_SECONDS * 2**failed)
             if failed + 1 >= _ATTEMPTS or wait > _LONGEST_WAIT_SECONDS:
                 raise PlatformError(
                     f"Cannot download {self._address(path)}: {cause}. Run the same command later to go on from here."
                 )
-            note(f"{path}: {cause}. Trying again in {wait:g} s.")
+            note(f"{path}: {cause}. Trying again in {wait:.0f} s.")
             time.sleep(wait)
+
+
+def _seconds_asked(retry_after: str, otherwise: float) -> float:
+    """`Retry-After` gives seconds or a date."""
+    if retry_after.isdecimal():
+        return int(retry_after)
+    return max(mktime_tz(date) - time.time(), 0) if (date := parsedate_tz(retry_after)) else otherwise
