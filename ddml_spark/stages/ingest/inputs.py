@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ddml_spark.config import Settings
-from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError
 from ddml_spark.sources.part import Reading
@@ -28,7 +27,7 @@ class Inputs:
 def ingest(engine: Engine, inputs: Inputs, settings: Settings, out: Draft) -> None:
     if not inputs.paths:
         raise DdmlError("Name something to read: a dump, a folder of notes, or tables such as --links and --docs.")
-    readings = list(_read_sources(engine, inputs.sources, settings)) if inputs.sources else []
+    readings = list(_read_sources(engine, inputs, settings)) if inputs.sources else []
     if inputs.tables:
         from ddml_spark.sources.tables import read_all_tables
 
@@ -46,37 +45,14 @@ def ingest(engine: Engine, inputs: Inputs, settings: Settings, out: Draft) -> No
         )
 
 
-def _read_sources(engine: Engine, sources: Sequence[str], settings: Settings) -> Iterator[Reading]:
-    """Dumps are read together, since one wiki's tables need each other."""
-    from ddml_spark.sources.markdown import is_note, read_notes
-    from ddml_spark.sources.mediawiki import is_dump, read_dumps
+def _read_sources(engine: Engine, inputs: Inputs, settings: Settings) -> Iterator[Reading]:
+    """Dumps are read together, since one wiki's tables need each other. All the notes are one collection."""
+    from ddml_spark.sources.markdown import read_notes
+    from ddml_spark.sources.mediawiki import read_dumps
+    from ddml_spark.stages.ingest.finding import find_sources
 
-    dumps: dict[Location, None] = {}
-    notes: list[tuple[Location, list[Location]]] = []
-    for source in sources:
-        matches = Location.of(source).glob()
-        if not matches:
-            raise DdmlError(f"{source} does not exist. Check the path.")
-        root = _root(source)
-        files = [file for match in matches for file in match.files() if "/." not in f"/{file.relative_to(root)}"]
-        found_notes = [file for file in files if is_note(file)]
-        found_dumps = [file for file in files if not is_note(file) and is_dump(file)]
-        if not found_notes and not found_dumps:
-            raise DdmlError(
-                f"{source} is no MediaWiki dump and holds no Markdown notes. "
-                "Give a table with the option for its kind, such as --links or --docs."
-            )
-        dumps.update(dict.fromkeys(found_dumps))
-        notes += [(root, found_notes)] if found_notes else []
+    dumps, collection = find_sources(inputs.sources, settings)
     if dumps:
-        yield read_dumps(engine, list(dumps), settings)
-    for root, files in notes:
-        yield read_notes(engine, root, files, settings)
-
-
-def _root(source: str) -> Location:
-    """The deepest folder that holds all that a file, folder or pattern names."""
-    root = Location.of(source)
-    while not root.is_folder():
-        root = root.parent
-    return root
+        yield read_dumps(engine, dumps, settings)
+    if collection:
+        yield read_notes(engine, collection, settings.ingest.split_bytes, has_others=bool(dumps or inputs.tables))

@@ -1,0 +1,30 @@
+"""Rounds of tasks that are Python code, of which threads would run one at a time."""
+
+import signal
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ddml_spark.engine.runner import Engine
+
+Map = Callable[[Callable[[Any], Any], Iterable[Any], str | None], list[Any]]
+_IDLE_SECONDS = 10  # after which a process ends by itself, also where the command was killed
+
+
+@contextmanager
+def processes(engine: Engine, n_tasks: int) -> Iterator[Map]:
+    """Yields `engine.map`, with each thread handing its task to a process. Spark's tasks are processes already."""
+    if engine.on_spark or min(engine.workers, n_tasks) < 2:
+        yield engine.map
+        return
+    # Unlike the standard library's, these processes do not run the user's script again.
+    from loky import ProcessPoolExecutor
+
+    deaf = (signal.SIGINT, signal.SIG_IGN)
+    pool = ProcessPoolExecutor(
+        min(engine.workers, n_tasks), timeout=_IDLE_SECONDS, initializer=signal.signal, initargs=deaf
+    )
+    try:
+        yield lambda task, items, label: engine.map(lambda item: pool.submit(task, item).result(), items, label)
+    finally:
+        pool.shutdown(kill_workers=True)

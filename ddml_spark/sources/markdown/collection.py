@@ -1,0 +1,156 @@
+"""A folder of notes or a site: which files are its pages, how each is parsed, and where its links lead."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+from ddml_spark.config.tables import TableSettings
+from ddml_spark.engine.location import Location
+from ddml_spark.sources.html import parse_page
+from ddml_spark.sources.markdown.dialects import Dialect, detect
+from ddml_spark.sources.markdown.directory import Directory, Entry, Miss, composed
+from ddml_spark.sources.markdown.endings import HTML, MARKDOWN, ending_of, without_ending
+from ddml_spark.sources.markdown.globs import matcher
+from ddml_spark.sources.markdown.parse import parse_markdown, parse_template
+from ddml_spark.sources.note import MAX_NOTE_BYTES, BrokenNote, Link, Note
+from ddml_spark.sources.tables.source import encoding_of
+
+if TYPE_CHECKING:
+    from ddml_spark.config import Settings
+
+_MOST_REDIRECTS = 5
+
+
+@dataclass(frozen=True)
+class Rules:
+    """All that a task needs of a collection. A `file` is a path from the root."""
+
+    root: Location
+    dialect: Dialect
+    prefix: str  # the root's path from the dialect's home
+    settings: TableSettings
+
+    def parse(self, file: str, content: bytes) -> Note:
+        """Raises BrokenNote."""
+        if self.dialect.name == "html":
+            return parse_page(content)
+        encoding = encoding_of(content, self.settings)
+        try:
+            written = content.decode(encoding)
+        except UnicodeError:
+            raise BrokenNote(f"notes that are not {encoding.upper()} text (see tables.encoding)") from None
+        if file.lower().endswith(HTML):
+            return parse_template(written)
+        return parse_markdown(written, self.dialect.syntax_of(file))
+
+    def read(self, file: str, size: int) -> Note:
+        if size > MAX_NOTE_BYTES:
+            raise BrokenNote(f"notes over the limit of {MAX_NOTE_BYTES >> 20} MiB")
+        return self.parse(file, (self.root / file).read_bytes())
+
+    def path(self, file: str) -> str:
+        return printable(self.prefix + file)
+
+    def entry(self, path: str, name: str | None, note: Note) -> Entry:
+        if note.redirect:
+            return Entry(path, None, [], self.dialect.addresses(path, note), note.redirect)
+        return Entry(path, name, self.dialect.aliases(path, note), self.dialect.addresses(path, note))
+
+    def resolve(self, directory: Directory, source: Entry, target: str, kind: str) -> str | Miss:
+        found = self.dialect.resolve(directory, source, target, kind)
+        for _ in range(_MOST_REDIRECTS):
+            if isinstance(found, Miss) or not found.redirect:
+                break
+            found = self.dialect.resolve(directory, found, found.redirect, kind)
+        return found if isinstance(found, Miss) else found.name or Miss.OUTSIDE
+
+
+@dataclass
+class Collection:
+    rules: Rules
+    sizes: dict[str, int]  # of the pages' files
+    names: dict[str, str]  # of the pages, by file
+    unread: list[str]  # paths of the notes that were not asked for, so that a link to one is not broken
+    skipped: Counter[str]  # the other files, by reason
+
+    @classmethod
+    def open(cls, root: Location, settings: "Settings", files: Mapping[Location, int] | None = None) -> Self:
+        """All below `root`, or only these files, which come with their sizes."""
+        sizes = {file.relative_to(root): size for file, size in (root.walk() if files is None else files).items()}
+        dialect, prefix = detect(root, list(sizes))
+        dialect = replace(dialect, base_urls=(*settings.notes.base_urls, *dialect.base_urls))
+        pages = [path[len(prefix) :] for path in dialect.select([prefix + file for file in sizes])]
+        excluded = set(filter(matcher(tuple(settings.notes.exclude)), pages)) if settings.notes.exclude else set()
+        skipped = Counter(_why_skipped(file, dialect) for file in sizes.keys() - pages)
+        skipped["excluded notes"] = len(excluded)
+        rules = Rules(root, dialect, prefix, settings.tables)
+        kept = {file: sizes[file] for file in pages if file not in excluded}
+        return cls(
+            rules,
+            kept,
+            unique_names({file: file for file in kept}),
+            [*map(rules.path, sorted(excluded)), *_around(rules)],
+            +skipped,
+        )
+
+    @property
+    def dialect(self) -> Dialect:
+        return self.rules.dialect
+
+    def parse(self, file: str, content: bytes) -> Note:
+        """The note that these bytes would be at this path from the root. Raises BrokenNote."""
+        return self.rules.parse(file, content)
+
+    def resolve(self, link: Link, file: str) -> str | Miss:
+        """The name of the page that a link in this file leads to. The first call reads every note."""
+        return self.rules.resolve(self.directory, self.entry(file), link.target, link.kind)
+
+    def entry(self, file: str) -> Entry:
+        """A page's aliases and addresses."""
+        return self.directory.by_path[composed(self.rules.path(file))]
+
+    @cached_property
+    def directory(self) -> Directory:
+        entries = [self.rules.entry(path, None, Note()) for path in self.unread]
+        for file, name in self.names.items():
+            try:
+                note = self.rules.read(file, self.sizes[file])
+            except BrokenNote:
+                note = Note()
+            entries.append(self.rules.entry(self.rules.path(file), name, note))
+        return Directory(entries)
+
+
+def unique_names(paths: Mapping[str, str]) -> dict[str, str]:
+    """Each file's name: the path given for it, without the ending. Where that is taken, the file's whole path."""
+    names: dict[str, str] = {}
+    for file in sorted(paths, key=lambda file: not file.endswith(".md")):
+        name = composed(printable(without_ending(paths[file], MARKDOWN + HTML)))
+        if name in names:
+            name = composed(printable(file))
+        while name in names:
+            name += "'"
+        names[name] = file
+    return dict(sorted((file, name) for name, file in names.items()))
+
+
+def printable(path: str) -> str:
+    """A file's name need not be UTF-8."""
+    return path if path.isascii() else path.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+def _why_skipped(file: str, dialect: Dialect) -> str:
+    ending = ending_of(file)
+    if ending in dialect.endings:
+        return f"{ending} files that are no pages in {dialect.name}"
+    return f"files ending in {ending}" if ending else "files with no ending"
+
+
+def _around(rules: Rules) -> list[str]:
+    """The paths of the pages outside the root, where that is only a part of a vault or a site."""
+    home = Location(rules.root.uri.removesuffix(f"/{rules.prefix}".rstrip("/")) or "/")
+    folders = [folder for folder in rules.dialect.folders if not folder.startswith((rules.prefix, "../"))]
+    paths = [file.relative_to(home) for folder in folders for file in Location.of(str(home / folder)).walk()]
+    return [printable(path) for path in rules.dialect.select(paths) if not path.startswith(rules.prefix)]

@@ -1,0 +1,56 @@
+"""Which software a collection is written for. Its own files tell, so there is no setting."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from ddml_spark.engine.location import Location
+from ddml_spark.sources.markdown.dialects.books import SUMMARY, MdBook, MkDocs
+from ddml_spark.sources.markdown.dialects.docusaurus import Docusaurus
+from ddml_spark.sources.markdown.dialects.hugo import Hugo
+from ddml_spark.sources.markdown.dialects.jekyll import Jekyll
+from ddml_spark.sources.markdown.dialects.logseq import Logseq
+from ddml_spark.sources.markdown.dialects.plain import Dialect, stem_of
+from ddml_spark.sources.markdown.dialects.site import BuiltSite
+from ddml_spark.sources.markdown.dialects.vaults import NOTION_ID, Notion, Obsidian
+from ddml_spark.sources.markdown.directory import composed
+
+__all__ = ["Dialect", "detect"]
+
+_CONFIGURED = (Logseq, MkDocs, MdBook, Docusaurus, Hugo, Obsidian, Jekyll)
+_MOST_LEVELS = 6
+
+
+def detect(root: Location, files: Sequence[str]) -> tuple[Dialect, str]:
+    """The dialect of these files below `root`, and the path of `root` from its home, with a last slash.
+
+    The nearest configuration at or above the root holds, if it makes a page of any of the files.
+    """
+    for home in _homes(root):
+        prefix = f"{root.relative_to(home)}/".lstrip("/")
+        for kind in _CONFIGURED:
+            marker = next((each for each in kind.markers if (home / each).exists()), None)
+            dialect = kind.configured(home, marker) if marker else None
+            if dialect and dialect.select([prefix + file for file in files]):
+                return dialect, prefix
+    return _unconfigured(root, files), ""
+
+
+def _homes(root: Location) -> Iterator[Location]:
+    """Up to the top of a repository or a bucket."""
+    for _ in range(_MOST_LEVELS):
+        yield root
+        if root.parent == root or root.parent.uri.endswith(":/") or (root / ".git").exists():
+            return
+        root = root.parent
+
+
+def _unconfigured(root: Location, files: Sequence[str]) -> Dialect:
+    notes, site = Dialect().select(files), BuiltSite.of(files)
+    # Some generators publish each page's Markdown beside it.
+    if len(site.select(files)) >= max(len(notes), 1) + ("index.html" not in files and bool(notes)):
+        return site
+    if 2 * sum(bool(NOTION_ID.search(stem_of(note))) for note in notes) > len(notes):
+        return Notion()
+    if SUMMARY in notes and 2 * len((book := MdBook.summarised(root)).select(notes)) > len(notes):
+        return replace(book, chapters=frozenset(map(composed, notes)) - {SUMMARY})
+    return Dialect()

@@ -1,0 +1,146 @@
+"""One pass over the CommonMark parser's events, for a note's visible text, prose and links."""
+
+import html
+import re
+from typing import Any
+
+from ddml_spark.sources.html import parse_fragment
+from ddml_spark.sources.markdown.endings import is_attachment, without_ending
+from ddml_spark.sources.markdown.inline import Text
+from ddml_spark.sources.markdown.source import MASK, Events
+from ddml_spark.sources.note import LinkKind
+
+_EMPHASES = frozenset(("Emphasis", "Strong", "Strikethrough"))
+_KINDS = dict.fromkeys(("Reference", "Collapsed", "Shortcut"), LinkKind.REFERENCE)
+_HTML_TAG = re.compile(r"<(/?)([A-Za-z][\w-]*)")
+_HREF = re.compile(r"""\s(?:href|to)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]++))""", re.IGNORECASE)
+_ANCHOR = re.compile(rb"<a\s[^<>]*+>", re.IGNORECASE)
+_HARMLESS_TAGS = frozenset(("b", "del", "em", "i", "img", "input", "ins", "mark", "s", "strong", "u", "wbr"))
+
+
+class Walk(Text):
+    heading: str | None = None
+
+    def read(self, events: Events) -> None:
+        for event, where in events:
+            if event.__class__ is str:
+                self.shown += b"" if event == "Rule" else b" "
+            elif "Text" in event:
+                self.add_run(where["start"], where["end"])
+            elif "End" in event:
+                self._end(event["End"], where["end"])
+            elif "Start" in event:
+                tag = event["Start"]
+                if tag == "HtmlBlock":
+                    self._add_html_block(events, where["start"], where["end"])
+                elif tag.__class__ is not str:
+                    self._start(tag, events, where["start"], where["end"])
+                elif tag not in _EMPHASES:
+                    self.end_block()
+            elif "Code" in event:
+                self.shown += event["Code"].encode()
+            elif "InlineHtml" in event:
+                self._add_html_tag(event["InlineHtml"], where["start"], where["end"])
+
+    def _start(self, tag: dict[str, Any], events: Events, start: int, stop: int) -> None:
+        if link := tag.get("Link"):
+            kind, target = link["link_type"], link["dest_url"]
+            if kind.__class__ is not str:
+                self._start_wikilink(target, kind["WikiLink"]["has_pothole"], events, start, stop)
+            elif kind in ("Autolink", "Email"):
+                _take_element(events)
+                self.add_link(
+                    target if kind == "Autolink" else f"mailto:{target}", LinkKind.INLINE, len(self.shown), start, stop
+                )
+            else:
+                self.labels.append((target, _KINDS.get(kind, LinkKind.INLINE), len(self.shown), start))
+        elif image := tag.get("Image"):
+            _take_element(events)
+            target, is_wikilink = image["dest_url"].removesuffix("\\"), image["link_type"].__class__ is not str
+            if is_wikilink or without_ending(target) != target:
+                self.add_link(
+                    target, LinkKind.WIKILINK if is_wikilink else LinkKind.INLINE, len(self.shown), start, stop
+                )
+        else:
+            self.end_block()
+            if "CodeBlock" in tag:
+                _take_element(events)
+            elif "Heading" in tag:
+                self.in_heading = True
+
+    def _start_wikilink(self, target: str, has_label: bool, events: Events, start: int, stop: int) -> None:
+        target, before = target.removesuffix("\\"), len(self.shown)  # in a table, the bar is escaped
+        if has_label:
+            self.labels.append((target, LinkKind.WIKILINK, before, start))
+            return
+        _take_element(events)
+        if self.syntax.outline:
+            self.shown += target.encode()
+            self.tags += [target] if self.source[start - 1 : start] == b"#" else []
+        elif not is_attachment(target):
+            name, _, heading = target.partition("#")
+            self.shown += (without_ending(name.rpartition("/")[2].strip()) or heading.lstrip("^")).encode()
+        self.add_link(target, LinkKind.WIKILINK, before, start, stop)
+
+    def _end(self, tag: Any, stop: int) -> None:
+        if tag == "Link":
+            while self.labels and self._end_link(stop) is LinkKind.HTML:
+                pass
+        elif tag.__class__ is not str or tag not in _EMPHASES:
+            while self.labels:
+                self._end_link(stop)
+            if self.in_heading and self.heading is None:
+                opens = tag == {"Heading": "H1"} and b"\n" not in self.shown.lstrip()
+                self.heading = self.shown.decode().strip() if opens else ""
+            self.in_heading = False
+            self.end_block()
+
+    def _end_link(self, stop: int) -> LinkKind:
+        target, kind, label_start, start = self.labels.pop()
+        self.add_link(target, kind, label_start, start, stop)
+        return kind
+
+    def _add_html_tag(self, markup: str, start: int, stop: int) -> None:
+        found = _HTML_TAG.match(markup)
+        closing, name = (found[1], found[2].lower()) if found else ("", "")
+        if name == "br":
+            self.shown += b" "
+        elif name in ("a", "link") and not closing and (href := _HREF.search(markup)):
+            self.labels.append((html.unescape(href[href.lastindex or 0]), LinkKind.HTML, len(self.shown), start))
+        elif name in ("a", "link") and closing and self.labels and self.labels[-1][1] is LinkKind.HTML:
+            self._end_link(stop)
+        elif name and name not in _HARMLESS_TAGS and not markup.endswith("/>"):
+            self.unclosed = max(self.unclosed + (-1 if closing else 1), 0)
+
+    def _add_html_block(self, events: Events, start: int, stop: int) -> None:
+        """Its words are shown, but Markdown written among them would not be rendered."""
+        markup = "".join(event.get("Html", "") for event in _take_element(events)).replace(MASK, " ")
+        self.end_block()
+        if markup.startswith("<!--") and markup.find("-->") + 3 == len(markup.rstrip()):
+            return
+        fragment, before = parse_fragment(markup.encode()), len(self.shown)
+        self.shown += fragment.text.encode()
+        anchors: dict[str, list[tuple[int, int]]] = {}
+        for tag in reversed(list(_ANCHOR.finditer(self.source, start, stop))):
+            if href := _HREF.search(tag[0].decode().replace(MASK, " ")):
+                anchors.setdefault(html.unescape(href[href.lastindex or 0]).strip(), []).append(tag.span())
+        for link in fragment.links:
+            # The HTML parser repeats a link that is left open, and the source does not.
+            if places := anchors.get(link.target):
+                label = (link.start + before, link.stop + before) if link.start >= 0 else (-1, -1)
+                self.links.append((link.target, link.kind, *label, False, *places.pop()))
+        if self.heading is None and not before:
+            self.heading = fragment.heading
+        self.end_block()
+
+
+def _take_element(events: Events) -> list[dict[str, Any]]:
+    """The events up to the end of the element that has just started."""
+    inside, depth = [], 1
+    for event, _ in events:
+        if event.__class__ is not str:
+            depth += ("Start" in event) - ("End" in event)
+            if not depth:
+                break
+            inside.append(event)
+    return inside

@@ -1,0 +1,115 @@
+"""Builds a note's visible text, and finds what CommonMark leaves in a run of text although it is no prose."""
+
+import html
+import re
+import string
+
+from ddml_spark.sources.markdown.syntax import Syntax
+from ddml_spark.sources.note import MAX_LINKS, BrokenNote, LinkKind
+
+# All but spaces and punctuation, as in Obsidian, so that vowel signs and emoji belong to a tag.
+_TAG = rb"(?:[\w/-]|(?!\xe2\x80[^\x8c\x8d]|\xc2\xa0|\xe3\x80[\x80-\x82]|\xef\xbc\x8c)[\x80-\xff])++"
+# Each branch starts with a plain byte, which lets the search skip to the next of those.
+_MARKS = [
+    rb"\x1a\x1a*+(?P<hidden>)",
+    rb"\[[!^][^\[\]\s]{1,100}+\][:+-]?(?P<note>)",  # a callout's kind, or a footnote's mark
+    rb"\{(?::|[ ]?(?:[.#][A-Za-z]|\w{1,20}=))[^{}]{0,200}+\}(?P<attributes>)",
+    rb"==(?:(?<!\S==)(?=\S)|(?<=\S==)(?!\w))(?P<highlight>)",
+    rb"\^(?<!\S\^)[\w-]++$(?P<block>)",
+    rb"\[(?P<opening>)",
+    rb"\](?P<closing>)",
+    rb"\\\\?[(\[](?P<escaped_opening>)",  # or the start of MathJax
+    rb"\\\\?[)\]](?P<escaped_closing>)",
+    rb"\\(?P<escaped>[!-/:-@\[-`{-~])",
+    rb"&#?\w{1,32};(?P<entity>)",
+    rb"://[!-~]*+(?P<address>)",
+    rb"\.(?<=www\.)[!-~]++(?P<host>)",
+    rb"@[\w.-]++(?P<mail>)",
+    rb":(?<!\S:)[a-z][a-z\d_+-]{1,60}+:(?P<emoji>)",
+    rb"#(?<![^\s\x1a]#)(?P<tag>" + _TAG + rb")",
+]
+_MARK = re.compile(b"|".join(_MARKS))
+_OUTLINE_MARK = re.compile(b"|".join([*_MARKS, rb"\(\((?P<reference>[\da-f-]{36})\)\)"]))
+_HIDDEN = frozenset(("hidden", "note", "attributes", "highlight", "block"))
+_WORD = (string.ascii_letters + string.digits + "._+-").encode()
+_BACKSLASH = ord("\\")
+
+
+class Text:
+    """Offsets are bytes, of `source` or of `shown`."""
+
+    def __init__(self, source: bytes, syntax: Syntax) -> None:
+        self.source, self.syntax = source, syntax
+        self.shown = bytearray()
+        self.prose: list[int] = []  # start, stop and the start in the source, of one span after another
+        self.links: list[tuple[str, LinkKind, int, int, bool, int, int]] = []  # as in Link, and then its markup's range
+        self.tags: list[str] = []
+        self.labels: list[tuple[str, LinkKind, int, int]] = []  # open links: target, kind, label's and markup's start
+        self.in_heading = False
+        self.unclosed = 0  # brackets and inline HTML elements, which reach at most to the block's end
+        self._find_mark = (_OUTLINE_MARK if syntax.outline else _MARK).search
+
+    @property
+    def in_prose(self) -> bool:
+        return not (self.labels or self.in_heading or self.unclosed)
+
+    def end_block(self) -> None:
+        self.unclosed = 0
+        if self.shown and self.shown[-1] != 10:
+            self.shown.append(10)
+
+    def add_run(self, start: int, stop: int) -> None:
+        """Add text that the parser found within one line."""
+        source = self.source
+        # The parser leaves out the backslash of an escape that opens a run.
+        if start and source[start - 1] == _BACKSLASH:
+            start -= 1
+        while mark := self._find_mark(source, start, stop):
+            first = mark.start()
+            if mark.lastgroup in ("address", "host", "mail"):
+                first = start + len(source[start:first].rstrip(_WORD))
+            self._add_words(start, first)
+            start = mark.end()
+            self._add_mark(mark, source[first:start])
+        self._add_words(start, stop)
+
+    def add_link(self, target: str, kind: LinkKind, label_start: int, start: int, stop: int) -> None:
+        """Its label is all that was shown since `label_start`, and its markup is source[start:stop]."""
+        if len(self.links) >= MAX_LINKS:
+            raise BrokenNote(f"notes with over {MAX_LINKS:,} links")
+        if label_start == len(self.shown):
+            self.links.append((target, kind, -1, -1, False, start, stop))
+        else:
+            in_prose = self.in_prose and kind is not LinkKind.IMPLIED and self.source.find(b"`", start, stop) < 0
+            self.links.append((target, kind, label_start, len(self.shown), in_prose, start, stop))
+
+    def _add_words(self, start: int, stop: int) -> None:
+        words, before = self.source[start:stop], len(self.shown)
+        self.shown += words
+        if words and not (self.labels or self.in_heading or self.unclosed or words.isspace()):
+            self.prose += (before, before + stop - start, start)
+
+    def _add_mark(self, mark: re.Match[bytes], written: bytes) -> None:
+        kind, before = mark.lastgroup or "", len(self.shown)
+        if kind in _HIDDEN:
+            return
+        if kind.endswith(("opening", "closing")):
+            self.unclosed = max(self.unclosed + (1 if kind.endswith("opening") else -1), 0)
+            self.shown += written[-1:]
+        elif kind == "escaped":
+            self.shown += written[1:]
+        elif kind == "entity":
+            self.shown += html.unescape(written.decode()).replace("\n", " ").encode()
+        elif kind == "reference":
+            self.add_link(f"(({mark[kind].decode()}))", LinkKind.IMPLIED, before, *mark.span())
+        elif kind == "tag" and self.syntax.tags and not self.labels and not mark[kind].isdigit():
+            self.shown += mark[kind]
+            self.tags.append(mark[kind].decode())
+            if self.syntax.outline:
+                self.add_link(self.tags[-1], LinkKind.IMPLIED, before, *mark.span())
+        elif kind == "address" and not self.labels:
+            address, start = written.rstrip(b".,;:!?)"), mark.end() - len(written)
+            self.add_link(address.decode(), LinkKind.INLINE, before, start, start + len(address))
+            self.shown += written[len(address) :]
+        else:
+            self.shown += written

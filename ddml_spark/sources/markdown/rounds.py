@@ -1,0 +1,132 @@
+"""The two rounds over a group of notes: the first parses them, and the second resolves links, once all are known."""
+
+import threading
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+from cachetools import LRUCache, cached
+
+from ddml_spark.engine.location import Location
+from ddml_spark.kernels.places import Prose
+from ddml_spark.sources.markdown.collection import Rules, printable
+from ddml_spark.sources.markdown.directory import Directory, Entry, Miss, composed, folder_of
+from ddml_spark.sources.markdown.endings import without_ending
+from ddml_spark.sources.note import BrokenNote, LinkKind, Note
+
+_STRINGS = pa.list_(pa.string())
+ENTRIES = pa.schema(
+    {"path": pa.string(), "name": pa.string(), "aliases": _STRINGS, "addresses": _STRINGS, "redirect": pa.string()}
+)
+_PAGES = pa.schema(
+    dict.fromkeys(("name", "title", "text", "file"), pa.large_string())
+    | {"is_target": pa.bool_(), "categories": _STRINGS}
+)
+_LINKS = pa.schema(
+    dict.fromkeys(("target", "kind"), pa.string())
+    | {"start": pa.int32(), "stop": pa.int32(), "in_prose": pa.bool_(), "line": pa.int32(), "column": pa.int32()}
+)
+_NOWHERE = "/"  # no page has this name
+
+
+class Group(NamedTuple):
+    files: Sequence[tuple[str, str, int]]  # each with its page's name and its size
+    store: Location
+
+
+class Parsed(NamedTuple):
+    broken: dict[str, str]  # why, by file
+    dropped: Counter[str]
+    languages: Counter[str]
+
+
+def parse_group(rules: Rules, group: Group) -> Parsed:
+    """A note that cannot be read stays as an empty page, so that the links to it hold."""
+    parsed = Parsed({}, Counter(), Counter())
+    entries, pages, prose, links, n_links = [], [], [], [], []
+    for file, name, size in group.files:
+        try:
+            note = rules.read(file, size)
+        except BrokenNote as error:
+            note, parsed.broken[printable(file)] = Note(), str(error)
+        if note.has_invalid_properties:
+            parsed.dropped["front matter that is not valid YAML or TOML"] += 1
+        parsed.languages[note.first("lang")] += 1
+        path, dialect = rules.path(file), rules.dialect
+        categories = _categories(rules, note, folder_of(name))
+        entries.append(rules.entry(path, name, note))
+        if note.redirect:
+            parsed.dropped["pages that only redirect"] += 1
+            continue
+        pages.append(
+            (name, dialect.title(path, note), note.text, printable(file), dialect.is_target(path, note), categories)
+        )
+        prose.append(note.prose)
+        links += note.links
+        n_links.append(len(note.links))
+    offsets = np.cumsum([0, *map(len, prose)])
+    spans = Prose(offsets, *np.ascontiguousarray(np.concatenate([Note().prose, *prose]).T))
+    (group.store / "entries").write_table(table_of(entries, ENTRIES))
+    (group.store / "pages").write_table(
+        table_of(pages, _PAGES).append_column("prose", spans.to_arrow()), compression=None
+    )
+    owners = pa.array(np.repeat(np.arange(len(pages)), np.array(n_links, int)))
+    (group.store / "links").write_table(table_of(links, _LINKS).append_column("owner", owners))
+    return parsed
+
+
+def link_group(rules: Rules, directory: Location, has_others: bool, store: Location) -> Counter[str]:
+    """Writes each link's `dst`, null for one that is left out, and whether it is broken."""
+    pages, entries = _load(directory), [entry for entry in _entries_in(store / "entries") if entry.name]
+    links = (store / "links").read_table(["owner", "target", "kind"]).to_pydict()
+    dst, is_broken, dropped = [], [], Counter[str]()
+    for owner, target, kind in zip(*links.values(), strict=True):
+        found = rules.resolve(pages, entries[owner], target, kind)
+        is_broken.append(found is Miss.BROKEN)
+        if isinstance(found, str):
+            dst.append(found)
+        elif found is Miss.BROKEN or (has_others and found is Miss.UNWRITTEN):
+            dst.append(_wiki_title(target, kind) if has_others else _NOWHERE)
+        else:
+            dst.append(None)
+            dropped[found.value] += 1
+    (store / "found").write_table(
+        pa.table({"dst": pa.array(dst, pa.string()), "is_broken": pa.array(is_broken, pa.bool_())})
+    )
+    del dropped[Miss.EXTERNAL.value]
+    return dropped
+
+
+def table_of(rows: Sequence[tuple[Any, ...]], schema: pa.Schema) -> pa.Table:
+    """Of the first fields of each row."""
+    columns = list(zip(*rows, strict=True))[: len(schema)] or [()] * len(schema)
+    return pa.table(
+        [pa.array(values, field.type) for values, field in zip(columns, schema, strict=True)], schema=schema
+    )
+
+
+def _categories(rules: Rules, note: Note, folder: str) -> list[str]:
+    tags = [tag for each in (*note.every("tags", "tag"), *note.tags) if (tag := each.strip("# ").lower())]
+    chosen = {"auto": tags or [folder], "tags": tags, "folders": [folder], "both": [*tags, folder]}
+    return [category for category in dict.fromkeys(chosen[rules.settings.note_categories]) if category]
+
+
+def _entries_in(file: Location) -> list[Entry]:
+    return list(map(Entry, *file.read_table().to_pydict().values()))
+
+
+@cached(LRUCache(1), condition=threading.Condition())
+def _load(directory: Location) -> Directory:
+    """Once in a process, however many groups it links."""
+    return Directory(_entries_in(directory))
+
+
+def _wiki_title(target: str, kind: str) -> str:
+    """As MediaWiki spells it, so that a draft's `[[honey_bee]]` finds the article. ß and Georgian keep their case."""
+    name = target.partition("#")[0]
+    name = without_ending(name if kind == LinkKind.WIKILINK else unquote(name))
+    title = composed(" ".join(name.replace("_", " ").split()))
+    return title[:1].title() + title[1:] if len(title[:1].title()) == 1 else title

@@ -1,0 +1,149 @@
+"""A note's source while its dialect is rewritten as CommonMark, and the way back to what the author wrote."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pyromark
+
+MASK = "\x1a"  # CommonMark takes it for a letter, and the text leaves it out
+_MOST_DEDENTS = 8
+_INDENT = re.compile(r"[ \t]*")
+_LINE = re.compile(r"[^\r\n]+")
+Events = Iterator[tuple[Any, Any]]
+
+
+class Source:
+    """`text` is what the parser gets. A rewrite keeps every offset, and only `dedent` takes characters out."""
+
+    def __init__(self, written: str, parser: pyromark.Markdown) -> None:
+        self.written = written
+        self.text = re.sub(r"\r(?!\n)", "\n", written) if "\r" in written else written
+        self.quiet: list[tuple[int, int]] = []  # stretches of `written` whose words are shown, but are not prose
+        self._parser = parser
+        self._cuts: list[tuple[np.ndarray, np.ndarray]] = []  # for each dedent: where, and how much is gone up to there
+        self._code: list[int] | None = None
+
+    def events(self) -> Events:
+        return self._parser.events_with_range(self.text, merge_text=True)
+
+    def blank(self, length: int) -> None:
+        """Turn the first characters into empty lines."""
+        self.text = " " * (length - 1) + "\n" + self.text[length:] if length else self.text
+
+    def matches(self, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
+        """Those that do not start in fenced or inline code."""
+        text, at = self.text, 0
+        while found := pattern.search(text, at):
+            if self._code is None:
+                self._code = self._find_code()
+            inside = bisect_right(self._code, found.start())
+            if inside % 2:
+                at = self._code[inside]
+            else:
+                at = max(found.end(), found.start() + 1)
+                yield found
+
+    def rewrite(self, pattern: re.Pattern[str], replace: Callable[[re.Match[str]], str] | None = None) -> None:
+        """Put as many characters in the place of each match. By default they hide it."""
+        pieces, at = [], 0
+        for found in self.matches(pattern):
+            pieces += [self.text[at : found.start()], (replace or masked)(found)]
+            at = found.end()
+        if pieces:
+            self.text = "".join([*pieces, self.text[at:]])
+
+    def reparse(self) -> None:
+        """Forget where code stands, after a rewrite that changed the blocks."""
+        self._code = None
+
+    def silence(self, start: int, stop: int) -> None:
+        first, last = self._uncut(np.array([start, stop])).tolist() if self._cuts else (start, stop)
+        self.quiet.append((first, last))
+
+    def dedent(self) -> None:
+        """For dialects that have no indented code: move what CommonMark takes for it to the left."""
+        for _ in range(_MOST_DEDENTS):
+            blocks = self._ranges(lambda event: event == {"Start": {"CodeBlock": "Indented"}})
+            cuts = [
+                cut for start, stop in zip(blocks[::2], blocks[1::2], strict=True) for cut in self._excess(start, stop)
+            ]
+            if not cuts:
+                return
+            starts, stops = np.array(cuts).T
+            gone = np.cumsum(np.r_[0, stops - starts])
+            self._cuts.append((stops - gone[1:], gone))
+            kept = zip([0, *stops], [*starts, len(self.text)], strict=True)
+            self.text = "".join(self.text[start:stop] for start, stop in kept)
+            self.reparse()
+
+    def offsets(self, byte_offsets: np.ndarray) -> np.ndarray:
+        """From bytes of `text` to characters of `written`."""
+        return self._uncut(self._characters(byte_offsets))
+
+    def places(self, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The line and column of characters of `written`."""
+        breaks = (np.frombuffer(f"\n{self.written}".encode("utf-32-le"), np.uint32) == ord("\n")).nonzero()[0]
+        lines = breaks.searchsorted(offsets, "right")
+        return lines, offsets - breaks[lines - 1] + 1
+
+    def is_quiet(self, offsets: np.ndarray) -> np.ndarray:
+        starts, stops = np.sort(np.array(self.quiet), axis=0).T
+        return starts.searchsorted(offsets, "right") > stops.searchsorted(offsets, "right")
+
+    def _excess(self, start: int, stop: int) -> Iterator[tuple[int, int]]:
+        """The indentation of an indented block's first line, in each of its lines."""
+        first = self.text.rfind("\n", 0, start) + 1
+        width = _indent_end(self.text, first) - first
+        for line in _LINE.finditer(self.text, first, stop):
+            if (end := min(_indent_end(self.text, line.start()), line.start() + width)) > line.start():
+                yield line.start(), end
+
+    def _find_code(self) -> list[int]:
+        if "`" not in self.text and "~~~" not in self.text:
+            return []
+        return self._ranges(_is_marked_code)
+
+    def _ranges(self, wanted: Callable[[Any], bool]) -> list[int]:
+        """Start, stop, start, stop, ... in characters of `text`."""
+        bounds = [at for event, where in self.events() if wanted(event) for at in (where["start"], where["end"])]
+        return self._characters(np.array(bounds, np.int64)).tolist()
+
+    def _characters(self, byte_offsets: np.ndarray) -> np.ndarray:
+        if self.text.isascii():
+            return byte_offsets
+        continuations = (np.frombuffer(self.text.encode(), np.int8) < -64).nonzero()[0]
+        return byte_offsets - continuations.searchsorted(byte_offsets)
+
+    def _uncut(self, offsets: np.ndarray) -> np.ndarray:
+        for where, gone in reversed(self._cuts):
+            offsets = offsets + gone[where.searchsorted(offsets, "right")]
+        return offsets
+
+
+def masked(found: re.Match[str]) -> str:
+    """The match, hidden. Lines that it fills become empty, so that they join no paragraph."""
+    text, start, stop = found.string, found.start(), found.end()
+    before, after = text[max(start - 80, 0) : start].rstrip(" \t"), text[stop : stop + 80].lstrip(" \t")
+    opens_line, ends_line = before[-1:] in "\n", after[:1] in "\r\n"
+    lines = found[0].split("\n")
+    hidden = [" " * len(line) for line in lines]
+    if not opens_line:
+        hidden[0] = MASK * len(lines[0])
+    if not ends_line:
+        hidden[-1] = MASK * len(lines[-1])
+    return "\n".join(hidden)
+
+
+def _indent_end(text: str, at: int) -> int:
+    found = _INDENT.match(text, at)
+    return found.end() if found else at
+
+
+def _is_marked_code(event: Any) -> bool:
+    if isinstance(event, str):
+        return False
+    tag = event.get("Start")
+    return "Code" in event or (isinstance(tag, dict) and tag.get("CodeBlock", "Indented") != "Indented")

@@ -1,0 +1,132 @@
+"""What the dialects add to CommonMark's syntax. Each step rewrites one kind of markup, outside code.
+
+Every pattern is bounded or stops at the next opener of its kind, so time is linear in the note's length.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ddml_spark.sources.markdown.source import MASK, Source, masked
+
+Step = Callable[[Source], None]
+
+_ADMONITION = re.compile(
+    r"""(?m)^([ \t]*+)(?:(?:!!!|\?\?\?\+?) [^"\r\n]++(?:"([^\r\n]*)")?|===[+!]{0,2} "([^\r\n]*)"|:   )"""
+)
+_CALL = r"\{\{(?:(?!\{\{).){1,2000}?\}\}\}?|\{%(?:(?!\{%).){1,2000}?%\}"
+_TEMPLATE = re.compile(_CALL, re.DOTALL)
+_ADDRESS = re.compile(rf"""(\]\(|\]: |href=["'])[ \t]*+((?:{_CALL})++)""")
+_PAGE_CALL = re.compile(
+    r"""\{\{[<%]\s*(?:rel)?ref\s+(?:path=)?["`]?(?P<ref>[^"`]*?)(?:["`].*?)?\s*/?[>%]\}\}"""
+    r"""|\{%-?\s*(?:link\s+(?P<link>[^{}%]+?)|post_url\s+(?P<post>\S+))\s*-?%\}"""
+    r"""|\{\{-?\s*["'](?P<url>[^"']*)["']\s*\|\s*(?:relative_url|absolute_url|prepend: ?site\.baseurl)\s*-?\}\}"""
+)
+_SITE_ROOT = re.compile(r"\{\{-?\s*site\.(?:baseurl|url|github\.url)\s*-?\}\}")
+_UNSEEN_BLOCK = re.compile(
+    r"\{(?:%-?|\{[<%])\s*+(highlight|comment|mermaid|katex|math)\b(?:(?!\{(?:%-?|\{[<%])\s*+\1\b).)*?"
+    r"\{(?:%-?\s*+end|\{[<%]\s*+/\s*+)\1\s*+(?:-?%|[>%]\})\}",
+    re.DOTALL,
+)
+_SHORTCODE = re.compile(r"\{\{<\s*+(?P<closing>/)?\s*+(?P<name>[\w/-]++)")
+_FENCE_OF_COLONS = re.compile(r"(?m)^[ \t]*+(?::{3,}+|///(?= \w|[ \t\r]*$)|--8<--|\[TOC\](?=\s*$))[^\r\n]*+")
+_OPEN_CONTAINER = re.compile(
+    r"""<(?:\w++\s[^<>]{0,200}?\bmarkdown(?:=["']?(?:1|block|span)\b[^<>]{0,200}+)?|/?aside)>"""
+)
+_BRACKETED_LABEL = re.compile(r"\[\[([^\[\]\n]*+)\]\](?=\([^\s()/.#]{0,200}+[/.#][^\s()]{0,2000}+\))")
+_COMMENT = re.compile(r"(?ms)^[ \t]*+%%.*?%%|%%(?<!\d%%)(?:(?!\n[ \t\r]*+\n).)*?%%")
+_MODULE = re.compile(
+    r"(?m)(?:\A|(?<=\n\n)|(?<=\n\r\n)|(?<= \n))(?:import|export) (?:[^\n]*+\n(?![ \t\r]*+\n))*+[^\r\n]*+"
+)
+_BRACES = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\}"
+_JSX = re.compile(
+    rf"""<(?P<closing>/)?(?P<name>[A-Za-z][\w.]*+)(?:\s(?:[^<>"'{{]|"[^"<]*+"|'[^'<]*+'|{_BRACES})*+)?/?>|</?>"""
+)
+_EXPRESSION = re.compile(rf"(?<!\\){_BRACES}")
+_KEPT_TAGS = ("a", "Link", "br", "code", "pre", "style", "script")
+
+
+@dataclass(frozen=True)
+class Syntax:
+    steps: tuple[Step, ...] = ()
+    wikilinks: bool = True
+    tags: bool = False  # `#tag` is a tag, and links in front matter count
+    outline: bool = False  # as in Logseq: `key:: value` is a property, and a tag is a link
+
+
+def admonitions(source: Source) -> None:
+    """MkDocs indents what an admonition, a tab or a definition holds, as CommonMark does in a list item."""
+
+    def as_item(found: re.Match[str]) -> str:
+        indent, title = found[1], found[2] or found[3] or ""
+        opening = "-   " if found[0].endswith(":   ") else "-   #"
+        room = len(found[0]) - len(indent) - len(opening)
+        return indent + opening + (f"{title} " if len(title) + 2 <= room else "").rjust(room)
+
+    if any(mark in source.text for mark in ("!!! ", "???", '=== "', ":   ")):
+        source.rewrite(_ADMONITION, as_item)
+        source.reparse()
+
+
+def containers(source: Source) -> None:
+    """Lines such as `:::tip`, and tags such as `<div markdown>`, stand around ordinary Markdown."""
+    if any(mark in source.text for mark in (":::", "\n///", "--8<--", "[TOC]")):
+        source.rewrite(_FENCE_OF_COLONS)
+    if " markdown" in source.text or "<aside>" in source.text:
+        source.rewrite(_OPEN_CONTAINER)
+        source.reparse()
+
+
+def templates(source: Source) -> None:
+    """Hugo's shortcodes, Jekyll's Liquid and mdBook's helpers show nothing, but some give a link its address."""
+    if "{{" in source.text or "{%" in source.text:
+        source.rewrite(_UNSEEN_BLOCK)
+        _silence_pairs(source, _SHORTCODE)
+        source.rewrite(_ADDRESS, lambda found: found[1] + _address(found[2]).rjust(len(found[0]) - len(found[1])))
+        source.rewrite(_TEMPLATE)
+
+
+def _address(calls: str) -> str:
+    rest = _SITE_ROOT.sub("", calls)
+    found = _PAGE_CALL.fullmatch(rest)
+    if not found or not found.lastgroup:
+        return "tpl:" if rest else ""
+    path = found[found.lastgroup].replace(" ", MASK)
+    return f"/{path.lstrip('/')}" if found.lastgroup == "url" else f"{found.lastgroup}:{path}"
+
+
+def bracketed_labels(source: Source) -> None:
+    """`[[1]](notes.md)` is an ordinary link, although it starts as a wikilink does."""
+    if "]](" in source.text:
+        source.rewrite(_BRACKETED_LABEL, lambda found: f"[{MASK}{found[1]}{MASK}]")
+
+
+def comments(source: Source) -> None:
+    """Obsidian's `%%` hides the rest of a paragraph up to the next one, or at the start of a line, whole blocks."""
+    if "%%" in source.text:
+        source.rewrite(_COMMENT)
+
+
+def mdx(source: Source) -> None:
+    """Imports, expressions and JSX tags show nothing. What stands between tags is Markdown, however it is indented."""
+    source.rewrite(_MODULE)
+    _silence_pairs(source, _JSX)
+    source.rewrite(_JSX, lambda found: found[0] if found["name"] in _KEPT_TAGS else masked(found))
+    source.reparse()
+    source.dedent()
+    source.rewrite(_EXPRESSION)
+
+
+def _silence_pairs(source: Source, tag: re.Pattern[str]) -> None:
+    """What stands between an opening tag and its closing one may not be rendered as Markdown, so it is no prose."""
+    opened: dict[str, list[int]] = {}
+    for found in source.matches(tag):
+        starts = opened.setdefault(found["name"], [])
+        if not found["closing"]:
+            starts.append(found.end())
+        elif starts:
+            source.silence(starts.pop(), found.start())
+
+
+SITE = Syntax((admonitions, containers, templates, bracketed_labels))
+VAULT = Syntax((comments, *SITE.steps), tags=True)
