@@ -4,7 +4,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 OLDEST_SPARK := 3.5.10
 
-.PHONY: demo test test-all lint benchmarks java
+.PHONY: demo test test-all test-oldest lint benchmarks java
 
 demo: .venv/with-connect java
 	$(BIN)/ddml demo --master 'local[*]' --overwrite
@@ -15,6 +15,10 @@ test: .venv/with-test java
 
 # Adds what `make test` skips without: the oldest supported Spark, and an S3 server.
 test-all: .venv/spark3 .venv/seaweedfs test
+
+# The main job from a read-only wheel, with no home, on the lowest version of each dependency.
+test-oldest: .venv/with-test java
+	@PATH="$(abspath $(BIN)):$$PATH" bash .ci/oldest
 
 lint: .venv/with-test
 	$(BIN)/ruff check .

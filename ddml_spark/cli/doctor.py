@@ -12,13 +12,14 @@ def command(
     master: Annotated[str, Option(metavar="URL", help="The Spark master to try.")] = "local[*]",
     scratch: Annotated[str | None, Option(metavar="URI", help="Shared storage for the trial tasks.")] = None,
 ) -> None:
-    """Check Python, Java and Spark, and run two tasks through the storage."""
+    """Check Python, OpenMP, Java and Spark, and run two tasks through the storage."""
     from ddml_spark.config.engine import EngineSettings
     from ddml_spark.engine.java import find_java
     from ddml_spark.engine.location import Location
     from ddml_spark.engine.runner import Engine
 
     print(f"ddml {version('ddml-spark')} on Python {platform.python_version()}, with PySpark {version('pyspark')}")
+    print(f"LightGBM {_lightgbm_version()} finds its OpenMP library")
     if not master.startswith("sc://"):
         home, major = find_java()
         print(f"Java {major} at {home}")
@@ -28,4 +29,12 @@ def command(
     ):
         file = engine.scratch()
         engine.map(lambda _: file.write_bytes(platform.python_version().encode()), range(2))
+        engine.map(lambda _: _lightgbm_version(), range(2))
         print(f"Spark {engine.spark.version} ran tasks on Python {file.read_bytes().decode()}. All is well.")
+
+
+def _lightgbm_version() -> str:
+    """Importing it fails on a system without OpenMP."""
+    import lightgbm
+
+    return lightgbm.__version__

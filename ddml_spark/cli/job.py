@@ -86,12 +86,14 @@ class Job:
         from ddml_spark.store.output import Stored
 
         with engine_for(self.location, settings) as engine:
-            table = main_table(kind) if self.save_table else ""
-            if self.save_table and not self.overwrite:
-                check_table_is_free(engine, self.save_table)
+            tables = {main_table(kind): self.save_table} if self.save_table else {}
+            if tables and kind == "labels" and settings.classify.class_scores:
+                tables["class_scores"] = f"{self.save_table}_class_scores"
+            for name in () if self.overwrite else tables.values():
+                check_table_is_free(engine, name)
             yield engine
-            if self.save_table:
-                save_table(engine, self.location / table, self.save_table, overwrite=self.overwrite)
+            for table, name in tables.items():
+                save_table(engine, self.location / table, name, overwrite=self.overwrite)
         written = Stored.open(self.location)
         facts = {key: value for key, value in written.manifest.items() if key not in ("files", "checksums")}
         print(json.dumps({"out": str(written.location), **facts}) if self.as_json else summary(written, self.out))
