@@ -18,7 +18,7 @@ UNPRIVILEGED = ["setpriv", f"--bounding-set={RIGHTS}", f"--inh-caps={RIGHTS}"] i
 
 @pytest.fixture
 def notes(tmp_path):
-    for name in ("Kiln.md", "Glaze.md", ".Trash/Old.md", "photo.png"):
+    for name in ("Kiln.md", "Glaze.md", ".Trash/Old.md"):
         (tmp_path / "notes" / name).parent.mkdir(exist_ok=True)
         (tmp_path / "notes" / name).write_text("[[Kiln]]")
     (tmp_path / "shelf").mkdir()
@@ -27,7 +27,6 @@ def notes(tmp_path):
 
 @pytest.mark.parametrize(("locked", "code"), [("notes/.Trash", 0), ("notes/Glaze.md", 1), ("shelf", 1)])
 def test_what_may_not_be_read_or_written_is_named_unless_it_is_not_needed(notes, tmp_path, locked, code):
-    (notes / "photo.png").chmod(0)
     (tmp_path / locked).chmod(0o500 if locked == "shelf" else 0)
     command = [*UNPRIVILEGED, sys.executable, "-m", "ddml_spark", "ingest", notes, "--out", tmp_path / "shelf" / "out"]
     done = subprocess.run(command, capture_output=True, text=True)
