@@ -4,6 +4,7 @@ import gzip
 import io
 import lzma
 
+import pyarrow as pa
 import pytest
 import scipy.io
 from hypothesis import given
@@ -15,6 +16,7 @@ from ddml_spark.sources.tables import blocks, read_small_table, read_tables
 
 CLEAN = "src,dst,weight\nÅland,New York,1.5\nNew York,c,2\n"
 ROWS = [("Åland", "New York", 1.5), ("New York", "c", 2.0)]
+PAGES = pa.array(["% sign", "Cat", "Title"])
 SAVED_AS = {
     "clean": CLEAN,
     "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
@@ -33,6 +35,10 @@ SAVED_AS = {
     "mark and no header": "\ufeff" + CLEAN.partition("\n")[2],
     "joined files": CLEAN.replace("\nNew", "\nsrc,dst,weight\nNew"),
     "no last line end": CLEAN.rstrip(),
+    "no-break spaces": CLEAN.replace("Åland", "Åland\xa0").replace(",c", ",\xa0c"),
+    "an unread last column left off": CLEAN.replace("weight", "weight,note").replace("1.5", "1.5,x"),
+    "joined files with marks": CLEAN.replace("\nNew", '\n\ufeff"src","dst","weight"\nNew'),
+    "NetworkX": "Åland,New York,{'a': 'b, c', 'weight': np.float64(1.5)}\nNew York,c,{'weight': 2, 'old weight': 1}\n",
     "pipes": CLEAN.replace(",", "|"),
     "quoted between spaces": 'src dst weight\nÅland "New York" 1.5\n"New York" c 2\n',
     "R's row names": '"","from","to","weight"\n"1","Åland","New York",1.5\n"2","New York","c",2\n',
@@ -61,6 +67,12 @@ def test_names_that_look_missing_or_numeric_stay_apart(ingested, saved):
     ("content", "rows"),
     [
         ("# Edges from A to B\n# FromNodeId\tToNodeId\n1\t2\n#3\t4\n2\t3\n", [("1", "2"), ("2", "3")]),
+        ("# by NetworkX\n1 2 {}\n#a 3 {'colour': 'red'}\r\n", [("1", "2"), ("#a", "3")]),
+        ("1 2 {}\n2 3 {'weight': 0.5}", [("1", "2", 1), ("2", "3", 0.5)]),
+        ("Source,Target,Type\na,b,Undirected\nb,c,Directed\nc,d\n", [("a", "b"), ("b", "c"), ("c", "d"), ("b", "a")]),
+        ('src,dst\n"The \\"Blue\\" Room",C:\\x\n"\\\\,\\"",b\n', [('The "Blue" Room', "C:\\x"), ('\\,"', "b")]),
+        ('src\tdst\n"The \\"Blue\\" Room"\tb\n', [('The "Blue" Room', "b")]),
+        ('src,dst\n"C:\\",b\n', [("C:\\", "b")]),
         ("# from to\n1 2\n", [("1", "2")]),
         ('% a 5" disk\n  1   2 \n\n10\t 3\r\n', [("1", "2"), ("10", "3")]),
         ("# ToNodeId\tFromNodeId\n1\t2\n", [("2", "1")]),
@@ -92,6 +104,8 @@ def test_headers_comments_and_edges_are_told_apart(rows_in, saved, content, rows
         ("src,dst,weight\na,b,3 kg\n", "'3 kg' is not a plain number"),
         ('src,dst,weight\na,b,"1,234"\n', "tables.decimal"),
         ("src;dst;weight\na;b;1.234\n", "tables.decimal"),
+        ("src\tdst\tweight\na\tb\t1,5\nb\tc\t2.5\n", "both '2.5' and '1,5'"),
+        ("src,dst,weight,note\na,b,1\nb,c\n", "'b,c' has 2 fields"),
         ("1 2 1217567877\n2 3 1217573801\n", "looks like a time"),
         ("src,dst\nParis, Texas,b\n", "'Paris, Texas,b' has 3 fields"),
         ('src,dst\na,"b\nc,d\n', "quote is not closed"),
@@ -175,6 +189,18 @@ def test_snap_file_has_the_size_that_it_states(ingested, shared_data):
         ("pages", "a.txt", "# my pages\n#MeToo\n", [("#MeToo",)]),
         ("pages", "a.csv", 'Name\n"Paris, Texas"\nNew York\n', [("Paris, Texas",), ("New York",)]),
         ("pages", "a.csv", "name\nParis, Texas\n", [("Paris, Texas",)]),
+        ("pages", "a.txt", "# my pages\n% sign\nCat\n", [("% sign",), ("Cat",)]),
+        ("pages", "a.txt", "name\nTitle\n% sign\n", [("Title",), ("% sign",)]),
+        ("labels", "a.csv", "Title,Class\n% sign,symbol\n", [("% sign", "symbol")]),
+        ("labels", "a.csv", "% sign,symbol\nCat,animal\n", [("% sign", "symbol"), ("Cat", "animal")]),
+        ("nodes", "a.txt", "Ann Lee\nBob\n", [("Ann Lee",), ("Bob",)]),
+        ("pairs", "a.csv", "Ann,Bob\nEve,Joe\n", [("Ann", "Bob"), ("Eve", "Joe")]),
+        (
+            "decisions",
+            "a.csv",
+            "src,dst,decision,anchor\na,b,yes,\na,c\n",
+            [("a", "b", "yes", None), ("a", "c", None, None)],
+        ),
         ("pages", "a.txt", "Page one\nPage two\n", [("Page one",), ("Page two",)]),
         ("queries", "a.txt", "query\nCat\n", [("Cat",)]),
         ("queries", "a.csv", "query;name;weight\npets;Cat;0,5\n;Dog;1\n", [("Cat", "pets", 0.5), ("Dog", None, 1)]),
@@ -182,5 +208,10 @@ def test_snap_file_has_the_size_that_it_states(ingested, shared_data):
     ],
 )
 def test_small_tables(engine, saved, kind, name, content, rows):
-    table = read_small_table(engine, kind, str(saved(content, name)), load_settings())
+    table = read_small_table(engine, kind, str(saved(content, name)), load_settings(), PAGES)
     assert [tuple(row.values()) for row in table.to_pylist()] == rows
+
+
+def test_a_first_line_that_is_both_a_usual_header_and_a_page_is_refused(engine, saved):
+    with pytest.raises(DdmlError, match=r"line 1 \(Title\) could be a header or the page"):
+        read_small_table(engine, "queries", str(saved("Title\nCat\n", "q.txt")), load_settings(), PAGES)

@@ -1,4 +1,6 @@
 import gzip
+import os
+import re
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -51,6 +53,33 @@ def test_json_lines(rows_in, saved):
         rows_in("links", saved('[\n{"src": "a", "dst": "b"}\n]', "links.json"))
 
 
+def test_a_json_key_may_first_appear_anywhere(rows_in, saved):
+    early = '{"name": "a", "text": "b", "title": null, "more": {"title": 1}}\n' * 1001
+    path = saved(early + '{"name": "c", "text": "d", "title": 7}', "docs.jsonl")
+    assert rows_in("docs", path, split_bytes=9000)[-2:] == [("a", "b", None), ("c", "d", "7")]
+    with pytest.raises(DdmlError, match="the weight is empty"):
+        rows_in("links", saved('{"src": "a", "dst": "b"}\n' * 1001 + '{"src": "a", "dst": "c", "Weight": 9}'))
+
+
+def test_text_beside_the_dimensions_of_a_parquet_file_is_not_read(rows_in, tmp_path):
+    path = parquet(tmp_path / "v.parquet", name=["a"], about=["it"], x=["1,5"], y=[2.0])
+    assert rows_in("vectors", path) == [("a", [1.5, 2])]
+
+
+def test_given_words_are_spelled_as_those_of_a_text(ingested, saved):
+    vocabulary, counts = ingested(word_counts=saved("name,word,count\na,FLOWER,1\na,\ufb02ower,2\n")).corpus.words(0)
+    assert (vocabulary.to_pylist(), counts.weights.tolist()) == (["flower"], [3])
+
+
+def test_files_of_one_name_are_joined_counted_and_named(ingested, saved, tmp_path, capsys):
+    saved("one", "texts/a.txt"), saved("two", "texts/a.md"), saved("three", os.fsdecode(b"texts/caf\xe9.txt"))
+    (tmp_path / "texts" / "self").symlink_to(".")
+    found = ingested(docs=tmp_path / "texts")
+    assert found.text == {"a": "one\ntwo", "caf\\xe9": "three"}
+    assert found.corpus.manifest["counts"]["pages joined from several texts"] == 1
+    assert re.search(r"a\.md and .*a\.txt", capsys.readouterr().err)
+
+
 def test_id_beside_title_needs_a_choice(rows_in, saved):
     path = saved("id,title,text\n1,Cat,purrs\n")
     with pytest.raises(DdmlError, match=r"--column docs\.name=id"):
@@ -64,6 +93,10 @@ def test_id_beside_title_needs_a_choice(rows_in, saved):
         'name,vector\na,"[1.5, -2]"\nb,"[0, 1e1]"\n',
         "name\tembedding\na\t1.5 -2\nb\t0 10\n",
         "name,0,1,label\na,1.5,-2,7\nb,0,10,7\n",
+        "name,about,x,y,seen\na,a book,1.5,-2,2020-01-01\nb,3 bears,0,10,2020-01-02\n",
+        "a text 1.5 -2\nb words 0 10\n",
+        "name\tvector\na\t1,5 -2\nb\t0 10\n",
+        '{"name": "a", "x": 1.5, "y": -2, "about": "it"}\n{"name": "b", "x": 0, "y": 10}\n',
         "name;x;y\na;1,5;-2\nb;0;10\n",
         "a 1.5 -2\nb 0 10\n",
         "2 2\na 1.5 -2\nb 0 10\n",

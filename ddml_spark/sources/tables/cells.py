@@ -9,22 +9,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ddml_spark.config.tables import TableSettings
 from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.strings import contiguous
-from ddml_spark.sources.tables.columns import Kind
+from ddml_spark.sources.tables.columns import NUMBERS, Kind
+from ddml_spark.sources.tables.numbers import entries, is_text, parse_numbers
 from ddml_spark.sources.tables.source import Piece
 
-_NUMBERS = ("weight", "count", "score")
-_NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:nan|inf|infinity))$"
-_GROUPED = {mark: rf"^[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+" for mark in ".,"}
 _COMPOSABLE = r"[\pM\x{1161}-\x{11C2}]"  # marks, and the vowels and finals of Hangul
 _FIRST_COMBINING_BYTE = 0xCC  # in UTF-8, U+0300 starts with it
 _LARGEST = float(np.finfo(np.float32).max)
-
-
-def _is_text(values: pa.Array) -> bool:
-    return bool(pa.types.is_string(values.type) or pa.types.is_large_string(values.type))
 
 
 def _is_list(values: pa.Array) -> bool:
@@ -32,7 +25,7 @@ def _is_list(values: pa.Array) -> bool:
 
 
 def _empty(values: pa.Array) -> pa.Array:
-    return pc.equal(pc.binary_length(values), 0).fill_null(True) if _is_text(values) else values.is_null()
+    return pc.equal(pc.binary_length(values), 0).fill_null(True) if is_text(values) else values.is_null()
 
 
 def _composed(keys: pa.Array) -> pa.Array:
@@ -51,11 +44,10 @@ class Cleaner:
 
     piece: Piece
     kind: Kind
-    settings: TableSettings
     dropped: Counter[str] = field(default_factory=Counter)
 
     def clean(self, raw: pa.Table) -> pa.Table:
-        key_roles = [role for role in raw.column_names if role not in (*_NUMBERS, "vector", "text")]
+        key_roles = [role for role in raw.column_names if role not in (*NUMBERS, "vector", "text", "type")]
         if "category" in key_roles and _is_list(raw["category"]):
             raw = _exploded(raw, "category")
         for role in key_roles:
@@ -64,10 +56,12 @@ class Cleaner:
         columns = {role: raw[role] for role in key_roles}
         for role in set(key_roles) & {*self.kind.optional, *self.kind.may_be_empty}:
             columns[role] = pc.if_else(_empty(raw[role]), None, raw[role])
-        for role in set(raw.column_names) & set(_NUMBERS):
+        for role in set(raw.column_names) & set(NUMBERS):
             columns[role] = self._checked(self._numbers(contiguous(raw[role]), role), role, raw)
         if "text" in raw.column_names:
             columns["text"] = self._cast(raw["text"], pa.large_string(), "text").fill_null("")
+        if "type" in raw.column_names:
+            columns["type"] = _is_undirected(contiguous(raw["type"]))
         if "vector" in raw.column_names:
             columns["vector"] = self._vectors(raw)
         return pa.table({role: columns[role] for role in self.kind.roles if role in columns})
@@ -80,7 +74,7 @@ class Cleaner:
             values = pc.if_else(pc.is_nan(values), None, values)
         if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
             return self._cast(values, pa.int64(), role)
-        return _composed(values if _is_text(values) else self._cast(values, pa.string(), role))
+        return _composed(values if is_text(values) else self._cast(values, pa.string(), role))
 
     def _cast(self, values: pa.Array, wanted: pa.DataType, role: str) -> pa.Array:
         try:
@@ -109,48 +103,11 @@ class Cleaner:
 
     def _numbers(self, values: pa.Array, role: str) -> np.ndarray:
         """Float64, with NaN for an empty cell."""
-        if _is_text(values):
-            values = self._with_decimal_points(pc.if_else(_empty(values), None, values), role)
-            try:
-                values = values.cast(pa.float64())
-            except pa.ArrowInvalid:
-                found = values.filter(pc.invert(pc.match_substring_regex(values, _NUMBER)))[0].as_py()
-                raise DdmlError(f"{self.piece.location}: the {role} {found[:80]!r} is not a plain number.") from None
+        if is_text(values):
+            values = parse_numbers(values, self.piece, role)
         if not pa.types.is_integer(values.type):
             values = self._cast(values, pa.float64(), role)
         return values.to_numpy(zero_copy_only=False).astype(np.float64, copy=False)
-
-    def _with_decimal_points(self, values: pa.Array, role: str) -> pa.Array:
-        decimal = self._decimal_mark(values, role)
-        if decimal is None:
-            return values
-        group = "," if decimal == "." else "."
-        grouped = pc.match_substring_regex(values, rf"{_GROUPED[group]}(\{decimal}\d*)?$")
-        stray = pc.and_not(pc.match_substring(values, group), grouped)
-        if pc.any(stray).as_py():
-            found = values.filter(stray)[0].as_py()
-            raise DdmlError(f"{self.piece.location}: the {role} {found!r} lacks the decimal mark {decimal!r}.")
-        return pc.replace_substring(pc.replace_substring(values, group, ""), decimal, ".")
-
-    def _decimal_mark(self, values: pa.Array, role: str) -> str | None:
-        """None where the numbers are plain. `1,234` and, between semicolons, `1.234` are never guessed."""
-        if self.settings.decimal != "auto":
-            return "." if self.settings.decimal == "point" else ","
-        semicolons = self.piece.delimiter == ";"
-        marked = values.filter(pc.match_substring(values, ","))
-        if len(marked):
-            if pc.any(pc.match_substring_regex(marked, r",.*\.")).as_py():
-                return "."
-            if semicolons or not pc.all(pc.match_substring_regex(marked, _GROUPED[","] + "$")).as_py():
-                return ","
-        else:
-            marked = values.filter(pc.match_substring(values, ".")) if semicolons else marked
-            if not len(marked) or not pc.all(pc.match_substring_regex(marked, _GROUPED["."] + "$")).as_py():
-                return None
-        raise DdmlError(
-            f"{self.piece.location}: the mark in the {role} {marked[0].as_py()!r} could start decimals or group "
-            "thousands. Name the decimal mark: --set tables.decimal=point or --set tables.decimal=comma."
-        )
 
     def _checked(self, numbers: np.ndarray, role: str, rows: pa.Table) -> np.ndarray:
         lowest = -_LARGEST if role == "score" else 0
@@ -179,9 +136,8 @@ class Cleaner:
             return pa.array([], pa.list_(pa.float32()))
         if pa.types.is_struct(first.type) and first.type.get_field_index("values") >= 0:
             first = self._dense(first)
-        elif len(columns) == 1 and _is_text(first):
-            between = r"[\s;]+" if self.piece.delimiter == ";" and "[" not in first[0].as_py() else r"[\s,;]+"
-            first = pc.split_pattern_regex(pc.utf8_trim(first, "[]() \r\n"), between)
+        elif len(columns) == 1 and is_text(first):
+            first = entries(first, self.piece)
         if _is_list(first):
             lengths = pc.list_value_length(first).fill_null(0).to_numpy()
             if len(odd := np.flatnonzero((lengths != lengths[0]) | (lengths == 0))):
@@ -202,6 +158,14 @@ class Cleaner:
                 "Convert them with pyspark.ml.functions.vector_to_array."
             )
         return vectors.field("values")
+
+
+def _is_undirected(types: pa.Array) -> pa.Array:
+    """Gephi's column of that name. Other programs' hold other things."""
+    types = types.dictionary_decode() if pa.types.is_dictionary(types.type) else types
+    if not is_text(types):
+        return pa.repeat(False, len(types))
+    return pc.is_in(pc.ascii_lower(types), pa.array(["undirected", "mutual"], types.type))
 
 
 def _exploded(table: pa.Table, role: str) -> pa.Table:

@@ -3,7 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from ddml_spark.errors import DdmlError, did_you_mean
+
+NUMBERS = ("weight", "count", "score")
 
 
 @dataclass(frozen=True)
@@ -11,23 +16,32 @@ class Kind:
     name: str
     required: tuple[str, ...]
     optional: tuple[str, ...] = ()
+    by_name: tuple[str, ...] = ()  # optional, and found only in a header
     may_be_empty: tuple[str, ...] = ()  # required columns in which a gap is null, and does not cost the row
     checked: bool = False  # its names must be in a corpus, so a header taken for a row cannot pass unnoticed
 
     @property
     def roles(self) -> tuple[str, ...]:
-        return (*self.required, *self.optional, "graph")
+        return (*self.required, *self.optional, *self.by_name, "graph")
 
     @property
     def positional(self) -> tuple[str, ...]:
         """The order of the columns in a file without a header."""
         return self.required + self.optional
 
+    @property
+    def is_presumed_data(self) -> bool:
+        """Whether a first row without usual names is data, as it is in a plain list."""
+        return self.checked or len(self.required) == 1
+
+    def may_be_left_off(self, role: str) -> bool:
+        return role in (*self.optional, *self.by_name, *self.may_be_empty) and role not in NUMBERS
+
 
 KINDS = {
     kind.name: kind
     for kind in (
-        Kind("links", ("src", "dst"), ("weight",)),
+        Kind("links", ("src", "dst"), ("weight",), by_name=("type",)),
         Kind("docs", ("name", "text"), ("title",)),
         Kind("word_counts", ("name", "word", "count")),
         Kind("vectors", ("name", "vector")),
@@ -73,6 +87,7 @@ class Columns:
 
     kind: Kind
     chosen: Mapping[str, str]  # from `--column`
+    pages: frozenset[str] = frozenset()  # those of the corpus that look like a header or a comment
 
     def __post_init__(self) -> None:
         kinds = [*KINDS.values(), self.kind]
@@ -87,6 +102,11 @@ class Columns:
 
     def is_complete(self, header: Sequence[str]) -> bool:
         return all(self._candidates(role, header) for role in self.kind.required if role != "vector")
+
+    def sought(self, header: Sequence[str]) -> list[str]:
+        """The folded names under which the roles that a header lacks would be found."""
+        lacking = [role for role in self.kind.roles if not self._candidates(role, header)]
+        return sorted({name for role in lacking for tier in self._tiers(role) for name in tier} - {*map(fold, header)})
 
     def match(self, header: Sequence[str], where: object) -> dict[str, list[int]]:
         """The positions of each role. Only a vector, given as one column a dimension, has several."""
@@ -111,11 +131,11 @@ class Columns:
     def missing(self, role: str, header: Sequence[str], where: object) -> DdmlError:
         names = ", ".join(repr(name) for name in header[:20] if name)
         return DdmlError(
-            f"{where} has no column {self._choice(role) or role!r}; it has {names or 'none'}. "
+            f"{where} has no column {self.choice(role) or role!r}; it has {names or 'none'}. "
             f"A table of {self.kind.name} needs {', '.join(self.kind.required)}: name yours with --column {role}=NAME."
         )
 
-    def _choice(self, role: str) -> str | None:
+    def choice(self, role: str) -> str | None:
         return self.chosen.get(f"{self.kind.name}.{role}", self.chosen.get(role))
 
     def _demanded(self, role: str) -> bool:
@@ -123,15 +143,32 @@ class Columns:
         return f"{self.kind.name}.{role}" in self.chosen or (role in self.chosen and role not in ("name", "graph"))
 
     def _candidates(self, role: str, header: Sequence[str]) -> list[int]:
-        choice = self._choice(role)
+        folded = [fold(name) for name in header]
+        matches = ([at for at, name in enumerate(folded) if name in tier] for tier in self._tiers(role))
+        return next(filter(None, matches), [])
+
+    def _tiers(self, role: str) -> list[set[str]]:
+        """The role's names, the likeliest first."""
+        choice = self.choice(role)
         tiers = [{fold(choice)}] if choice else []
         if not self._demanded(role):
             tiers += [{role}, USUAL_NAMES.get(role, {fold(role)})]
         if role == "name" and self.kind.name == "queries":
             tiers.append({"query", "queries", "seed"})
-        folded = [fold(name) for name in header]
-        matches = ([at for at, name in enumerate(folded) if name in tier] for tier in tiers)
-        return next(filter(None, matches), [])
+        return tiers
+
+
+def lookalikes(names: pa.Array) -> frozenset[str]:
+    """The names of pages that could be taken for a comment, or for the header of a list."""
+    if pa.types.is_integer(names.type):
+        return frozenset()
+    headers = "|".join(map(spelled_like, sorted(_ANY_USUAL_NAME | {"queries", "seed"})))
+    return frozenset(names.filter(pc.match_substring_regex(names, f"^[#%]|^({headers})$")).to_pylist())
+
+
+def spelled_like(folded: str) -> str:
+    """A pattern for the names that `fold` turns into this one."""
+    return "(?i:" + "[_ .:#()-]*".join(["", *folded, ""]) + ")"
 
 
 def _is_dimension(name: str) -> bool:

@@ -17,7 +17,7 @@ from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.strings import as_strings
 from ddml_spark.sources.part import Part, Reading
 from ddml_spark.sources.tables.cells import Cleaner
-from ddml_spark.sources.tables.columns import KINDS, Kind
+from ddml_spark.sources.tables.columns import KINDS, Columns, Kind, lookalikes
 from ddml_spark.sources.tables.files import find_pieces
 from ddml_spark.sources.tables.source import Piece, grouped
 
@@ -29,15 +29,16 @@ _NODES_A_PART = 1 << 21
 
 
 def read_tables(engine: Engine, kind: str, path: str, settings: "Settings") -> Reading:
-    """Splits for a table of links, docs, word_counts, vectors or categories in a file, glob, folder or catalog."""
-    pieces = find_pieces(engine, KINDS[kind], path, settings.tables, settings.ingest.split_bytes)
+    """Splits for a table of links, docs or another kind in a file, glob, folder or catalog."""
+    columns = Columns(KINDS[kind], settings.tables.columns)
+    pieces = find_pieces(engine, columns, path, settings.tables, settings.ingest.split_bytes)
     if not pieces:
         raise _no_rows(path, KINDS[kind])
     groups = grouped(pieces, [piece.size for piece in pieces], settings.ingest.split_bytes)
     ignored = list(dict.fromkeys(name for piece in pieces for name in piece.ignored))
     if ignored:
         note(f"Columns of {path} that are not read: {', '.join(ignored[:10])}")
-    facts = {f"{kind}_columns_ignored": ignored, f"{kind}_by_graph": any(piece.has_graphs for piece in pieces)}
+    facts = {f"{kind}_columns_ignored": ignored, f"{kind}_by_graph": any("graph" in piece.roles for piece in pieces)}
     facts = {name: value for name, value in facts.items() if value}
     return Reading([partial(_parts, KINDS[kind], group, settings.tables) for group in groups], facts)
 
@@ -63,8 +64,9 @@ def read_small_table(
     Given the `names` of the corpus's pages, a first row that names one is never taken for a header or a comment.
     """
     kind, tables, dropped = KINDS[kind] if isinstance(kind, str) else kind, [], Counter[str]()
-    for piece in find_pieces(engine, kind, path, settings.tables, settings.ingest.split_bytes):
-        cleaner = Cleaner(piece, kind, settings.tables)
+    columns = Columns(kind, settings.tables.columns, frozenset() if names is None else lookalikes(names))
+    for piece in find_pieces(engine, columns, path, settings.tables, settings.ingest.split_bytes):
+        cleaner = Cleaner(piece, kind)
         tables += [_qualified(cleaner.clean(raw)) for raw in piece.read()]
         dropped += cleaner.dropped
     for reason, count in dropped.items():
@@ -97,13 +99,13 @@ def _parts(kind: Kind, pieces: Sequence[Piece], settings: TableSettings) -> Iter
             numbers = np.arange(first, min(first + _NODES_A_PART, piece.n_nodes)) + 1
             yield Part(pages=pa.table({"name": pa.array(numbers).cast(pa.string())}))
         for raw in piece.read():
-            cleaner = Cleaner(piece, kind, settings)
+            cleaner = Cleaner(piece, kind)
             table = cleaner.clean(raw)
             if "graph" in table.column_names:
                 yield _graph_members(table, titled=kind.name != "docs")
                 table = _qualified(_titled(table) if kind.name == "docs" else table)
-            if kind.name == "links" and (settings.undirected or piece.symmetric):
-                table = _both_ways(table)
+            if kind.name == "links":
+                table = _both_ways(table, settings.undirected or piece.symmetric)
             yield Part(**{"pages" if kind.name in ("docs", "nodes") else kind.name: table}, dropped=cleaner.dropped)
 
 
@@ -134,10 +136,15 @@ def _graph_members(table: pa.Table, titled: bool) -> Part:
     return Part(pages=pages if titled else None, categories=categories)
 
 
-def _both_ways(links: pa.Table) -> pa.Table:
+def _both_ways(links: pa.Table, always: bool) -> pa.Table:
+    """With the way back of each link, or of those whose `type` says so."""
+    undirected = always or (links["type"] if "type" in links.column_names else False)
+    links = links.drop_columns(["type"] if "type" in links.column_names else [])
+    if undirected is False:
+        return links
     src, dst = links["src"], links["dst"]
     if src.type != dst.type:
         src, dst = as_strings(src), as_strings(dst)
     rest = {role: links[role] for role in links.column_names[2:]}
-    back = pa.table({"src": dst, "dst": src, **rest}).filter(pc.not_equal(src, dst))
+    back = pa.table({"src": dst, "dst": src, **rest}).filter(pc.and_(pc.not_equal(src, dst), undirected))
     return pa.concat_tables([pa.table({"src": src, "dst": dst, **rest}), back])

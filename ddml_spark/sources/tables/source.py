@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
@@ -16,6 +16,9 @@ from ddml_spark.errors import DdmlError
 from ddml_spark.sources.tables.columns import Columns
 
 Item = TypeVar("Item")
+Spread = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
+"""`Engine.map`, or the same within one task."""
+_COPY_BYTES = 1 << 20
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4", ".xz": "xz"}
 
 
@@ -30,13 +33,22 @@ def _codec(location: Location) -> str | None:
 
 
 @contextmanager
-def decompressed(location: Location) -> Iterator[pa.NativeFile]:
+def decompressed(location: Location, encoding: str = "utf-8") -> Iterator[Callable[[int | None], bytes]]:
+    """A function that reads the next so many bytes of the file, or all, transcoded to UTF-8."""
     codec = _codec(location)
-    with location.open() as file:
+
+    def read(size: int | None) -> bytes:
         try:
-            yield pa.input_stream(lzma.open(file)) if codec == "xz" else pa.input_stream(file, codec)  # noqa: SIM115
+            return stream.read(size)
+        except UnicodeError:
+            raise wrong_encoding(location, encoding) from None
         except (OSError, EOFError, lzma.LZMAError) as error:
             raise DdmlError(f"{location} is cut off or corrupt ({error}). Copy or download it again.") from None
+
+    with location.open() as file:
+        packed = pa.input_stream(lzma.open(file)) if codec == "xz" else pa.input_stream(file, codec)  # noqa: SIM115
+        stream = pa.transcoding_input_stream(packed, encoding, "utf-8")
+        yield read
 
 
 def encoding_of(head: bytes, settings: TableSettings) -> str:
@@ -57,13 +69,18 @@ def wrong_encoding(location: Location, encoding: str) -> DdmlError:
 
 
 def read_text(location: Location, settings: TableSettings) -> str:
-    with decompressed(location) as stream:
-        content = stream.read()
+    with decompressed(location) as read:
+        content = read(None)
     encoding = encoding_of(content, settings)
     try:
         return content.decode(encoding).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeError:
         raise wrong_encoding(location, encoding) from None
+
+
+class File(NamedTuple):
+    name: str  # its path below the folder that was given
+    size: int
 
 
 @dataclass(frozen=True)
@@ -75,32 +92,39 @@ class Source:
     settings: TableSettings
     split_bytes: int
     encoding: str = "utf-8"
+    copy: Location | None = None  # a place in scratch, for `unpack`
 
     @property
-    def is_seekable(self) -> bool:
-        return _codec(self.location) is None and self.encoding == "utf-8"
+    def is_packed(self) -> bool:
+        return _codec(self.location) is not None or self.encoding != "utf-8"
 
-    @contextmanager
-    def open(self) -> Iterator[pa.NativeFile]:
-        """The file's text as UTF-8 bytes."""
-        with decompressed(self.location) as stream:
-            try:
-                yield pa.transcoding_input_stream(stream, self.encoding, "utf-8")
-            except UnicodeError:
-                raise wrong_encoding(self.location, self.encoding) from None
+    @property
+    def text(self) -> Location:
+        """Its text as plain UTF-8, of which each task can read a part."""
+        return self.copy if self.copy and self.is_packed else self.location
+
+    def unpack(self) -> None:
+        with decompressed(self.location, self.encoding) as read, self.text.create() as copy:
+            while chunk := read(_COPY_BYTES):
+                copy.write(chunk)
 
 
 @dataclass(frozen=True)
 class Piece:
-    """A run of rows that one task can read alone. Its tables have canonical column names, and cells as found."""
+    """A run of rows that one task can read alone. Its tables have canonical column names, and cells as found.
+
+    All but `size` and `read` hold for the whole file, so no result depends on where it is cut.
+    """
 
     location: Location
     size: int
     read: Callable[[], Iterable[pa.Table]]
-    delimiter: str | None = None  # of a text file, whose cells may be padded and whose numbers follow a locale
-    header: tuple[str, ...] = ()  # the file's own names for the required columns
+    roles: tuple[str, ...]
     ignored: tuple[str, ...] = ()  # the columns that are not read
-    has_graphs: bool = False
+    header: tuple[str, ...] = ()  # the file's own names for the required columns
+    semicolons: bool = False  # the delimiter of those who write decimal commas
+    has_commas: bool = False  # whether a number may hold one
+    decimal: str = "."
     symmetric: bool = False
     n_nodes: int = 0  # declared by the file, which numbers them from 1
 
