@@ -41,8 +41,8 @@ def standardise(data: bytes, dialect: Dialect, inside: bool = False) -> Rows:
     most_gaps = dialect.width - dialect.fewest
     gaps = most_gaps * (data.count(b"\n") + data.count(b"\r")) if most_gaps else 0
     out = np.empty(len(data) + gaps, np.uint8)
-    written, *found = _standardise(np.frombuffer(data, np.uint8), *dialect, inside, out)
-    return Rows(out[:written].tobytes(), *found)
+    found = _standardise(np.frombuffer(data, np.uint8), *dialect, inside, out)
+    return Rows(out[: found[0]].tobytes(), *found[1:])
 
 
 @compiled
@@ -107,7 +107,7 @@ def _standardise(
 
 @compiled
 def _peek(data: np.ndarray, at: int) -> int:
-    return np.int64(data[at]) if at < len(data) else _LF
+    return int(data[at]) if at < len(data) else _LF
 
 
 @compiled

@@ -16,7 +16,7 @@ from ddml_spark.sources.tables import blocks, read_small_table, read_tables
 
 CLEAN = "src,dst,weight\nÅland,New York,1.5\nNew York,c,2\n"
 ROWS = [("Åland", "New York", 1.5), ("New York", "c", 2.0)]
-PAGES = pa.array(["% sign", "Cat", "Title"])
+PAGES = pa.array(["% sign", "Cat", "Oui\xa0!", "Title"])
 SAVED_AS = {
     "clean": CLEAN,
     "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
@@ -35,7 +35,7 @@ SAVED_AS = {
     "mark and no header": "\ufeff" + CLEAN.partition("\n")[2],
     "joined files": CLEAN.replace("\nNew", "\nsrc,dst,weight\nNew"),
     "no last line end": CLEAN.rstrip(),
-    "no-break spaces": CLEAN.replace("Åland", "Åland\xa0").replace(",c", ",\xa0c"),
+    "no-break spaces": CLEAN.replace("Åland", "Åland\xa0").replace(",New ", ",\xa0New\xa0"),
     "an unread last column left off": CLEAN.replace("weight", "weight,note").replace("1.5", "1.5,x"),
     "joined files with marks": CLEAN.replace("\nNew", '\n\ufeff"src","dst","weight"\nNew'),
     "NetworkX": "Åland,New York,{'a': 'b, c', 'weight': np.float64(1.5)}\nNew York,c,{'weight': 2, 'old weight': 1}\n",
@@ -162,6 +162,9 @@ def test_a_large_file_is_cut_into_splits(engine, saved):
 
 def test_an_endless_row_is_refused(rows_in, saved, monkeypatch):
     monkeypatch.setattr(blocks, "MAX_ROW_BYTES", 100)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 50)
+    with pytest.raises(DdmlError, match="longer than the limit"):
+        rows_in("docs", saved(gzip.compress(bytes(1000)), "zeros.gz"))
     with pytest.raises(DdmlError, match="longer than the limit"):
         rows_in("docs", saved("name,text\na," + "word " * 100))
 
@@ -193,6 +196,8 @@ def test_snap_file_has_the_size_that_it_states(ingested, shared_data):
         ("pages", "a.txt", "name\nTitle\n% sign\n", [("Title",), ("% sign",)]),
         ("labels", "a.csv", "Title,Class\n% sign,symbol\n", [("% sign", "symbol")]),
         ("labels", "a.csv", "% sign,symbol\nCat,animal\n", [("% sign", "symbol"), ("Cat", "animal")]),
+        ("pages", "a.txt", "Oui\xa0!\nOui !\nCat\n", [("Oui\xa0!",), ("Oui\xa0!",), ("Cat",)]),
+        ("nodes", "a.csv", "sep=,\nname,\nAnn,\n", [("Ann",)]),
         ("nodes", "a.txt", "Ann Lee\nBob\n", [("Ann Lee",), ("Bob",)]),
         ("pairs", "a.csv", "Ann,Bob\nEve,Joe\n", [("Ann", "Bob"), ("Eve", "Joe")]),
         (

@@ -1,4 +1,5 @@
 import gzip
+import logging
 import os
 import re
 
@@ -71,13 +72,14 @@ def test_given_words_are_spelled_as_those_of_a_text(ingested, saved):
     assert (vocabulary.to_pylist(), counts.weights.tolist()) == (["flower"], [3])
 
 
-def test_files_of_one_name_are_joined_counted_and_named(ingested, saved, tmp_path, capsys):
+def test_files_of_one_name_are_joined_counted_and_named(ingested, saved, tmp_path, caplog):
+    caplog.set_level(logging.INFO)
     saved("one", "texts/a.txt"), saved("two", "texts/a.md"), saved("three", os.fsdecode(b"texts/caf\xe9.txt"))
     (tmp_path / "texts" / "self").symlink_to(".")
     found = ingested(docs=tmp_path / "texts")
     assert found.text == {"a": "one\ntwo", "caf\\xe9": "three"}
     assert found.corpus.manifest["counts"]["pages joined from several texts"] == 1
-    assert re.search(r"a\.md and .*a\.txt", capsys.readouterr().err)
+    assert re.search(r"a\.md and .*a\.txt", caplog.text)
 
 
 def test_id_beside_title_needs_a_choice(rows_in, saved):

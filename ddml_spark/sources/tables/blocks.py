@@ -5,16 +5,28 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ddml_spark.errors import DdmlError
-from ddml_spark.sources.tables.source import Source
+from ddml_spark.sources.tables.source import Source, decompressed
 
 BLOCK_BYTES = 16 << 20
 MAX_ROW_BYTES = 128 << 20
+_COPY_BYTES = 1 << 20
 _PROBE_BYTES = 64 << 10
 
 
 class Range(NamedTuple):
     start: int
     stop: int
+
+
+def unpack(source: Source) -> None:
+    """Write the plain copy of a file that is compressed, or is not UTF-8."""
+    with decompressed(source.location, source.encoding) as read, source.text.create() as copy:
+        row_bytes = 0
+        while chunk := read(_COPY_BYTES):
+            row_bytes = 0 if b"\n" in chunk or b"\r" in chunk else row_bytes + len(chunk)
+            if row_bytes > MAX_ROW_BYTES:
+                raise _too_long(source)
+            copy.write(chunk)
 
 
 def even_ranges(source: Source, start: int) -> list[Range]:

@@ -1,6 +1,5 @@
 """Turns cells as they were found into checked keys, numbers and vectors."""
 
-import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import reduce
@@ -14,9 +13,8 @@ from ddml_spark.kernels.strings import contiguous
 from ddml_spark.sources.tables.columns import NUMBERS, Kind
 from ddml_spark.sources.tables.numbers import entries, is_text, parse_numbers
 from ddml_spark.sources.tables.source import Piece
+from ddml_spark.sources.tables.spelling import standard
 
-_COMPOSABLE = r"[\pM\x{1161}-\x{11C2}]"  # marks, and the vowels and finals of Hangul
-_FIRST_COMBINING_BYTE = 0xCC  # in UTF-8, U+0300 starts with it
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -26,16 +24,6 @@ def _is_list(values: pa.Array) -> bool:
 
 def _empty(values: pa.Array) -> pa.Array:
     return pc.equal(pc.binary_length(values), 0).fill_null(True) if is_text(values) else values.is_null()
-
-
-def _composed(keys: pa.Array) -> pa.Array:
-    """In Unicode's NFC, so that the é of a file name from macOS is the é that people type."""
-    if np.frombuffer(keys.buffers()[2] or b"", np.uint8).max(initial=0) < _FIRST_COMBINING_BYTE:
-        return keys
-    marked = pc.match_substring_regex(keys, _COMPOSABLE).fill_null(False)
-    distinct = keys.filter(marked).dictionary_encode()
-    composed = pa.array([unicodedata.normalize("NFC", key) for key in distinct.dictionary.to_pylist()], keys.type)
-    return pc.replace_with_mask(keys, marked, composed.take(distinct.indices))
 
 
 @dataclass
@@ -74,7 +62,7 @@ class Cleaner:
             values = pc.if_else(pc.is_nan(values), None, values)
         if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
             return self._cast(values, pa.int64(), role)
-        return _composed(values if is_text(values) else self._cast(values, pa.string(), role))
+        return standard(values if is_text(values) else self._cast(values, pa.string(), role))
 
     def _cast(self, values: pa.Array, wanted: pa.DataType, role: str) -> pa.Array:
         try:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import partial
 
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import csv
 
 from ddml_spark.errors import DdmlError
@@ -12,8 +11,9 @@ from ddml_spark.kernels.delimited import QUOTE, SPACE, Dialect, standardise
 from ddml_spark.sources.tables.blocks import Range, read_blocks, whole_lines
 from ddml_spark.sources.tables.layout import find_layout
 from ddml_spark.sources.tables.quoting import survey
-from ddml_spark.sources.tables.sample import BLANKS, Layout
+from ddml_spark.sources.tables.sample import Layout
 from ddml_spark.sources.tables.source import Piece, Source, Spread, ignored_columns, roles_of, wrong_encoding
+from ddml_spark.sources.tables.spelling import BLANKS, trimmed
 
 
 def delimited_pieces(spread: Spread, source: Source, head: bytes) -> list[Piece]:
@@ -95,8 +95,6 @@ def parse(source: Source, layout: Layout, dialect: Dialect, block: bytes, filled
             f"{source.location}: the row {faulty[0].text[:80]!r} has {faulty[0].actual_columns} fields, where the "
             f"first has {layout.width}. Fill in what is missing, and quote a field that holds {layout.delimiter!r}."
         ) from None
-    roles = roles_of(layout.positions)
-    if is_ascii and not quoted and not any(blank in block for blank in set(b" \t") - {dialect.delimiter}):
-        return table.rename_columns(roles)
-    cells = zip(roles, table.columns, strict=True)
-    return pa.Table.from_arrays([each if role == "text" else pc.utf8_trim(each, BLANKS) for role, each in cells], roles)
+    table = table.rename_columns(roles_of(layout.positions))
+    is_bare = is_ascii and not quoted and not any(blank in block for blank in set(b" \t") - {dialect.delimiter})
+    return table if is_bare else trimmed(table)

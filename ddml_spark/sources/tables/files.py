@@ -11,6 +11,7 @@ from ddml_spark.engine.frames import materialise
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError
+from ddml_spark.sources.tables.blocks import unpack
 from ddml_spark.sources.tables.columns import Columns
 from ddml_spark.sources.tables.delimited import delimited_pieces
 from ddml_spark.sources.tables.documents import are_documents, document_pieces
@@ -54,7 +55,7 @@ def find_pieces(engine: Engine, columns: Columns, path: str, settings: TableSett
             texts.append(replace(source, encoding=encoding_of(mark, settings), copy=engine.scratch()))
             n_bytes += size
     spread = _in_turn if n_bytes <= min(split_bytes, _FEW_BYTES) else engine.map
-    spread(Source.unpack, [source for source in texts if source.is_packed])
+    spread(unpack, [source for source in texts if source.is_packed])
     # Tasks share the files where there are many, and otherwise each file's ranges.
     outer, inner = (spread, _in_turn) if len(texts) > 1 and len(texts) >= engine.workers else (_in_turn, spread)
     return pieces + [piece for found in outer(partial(_text_pieces, inner), texts) for piece in found]
@@ -78,6 +79,8 @@ def _text_pieces(spread: Spread, source: Source) -> list[Piece]:
     with source.text.open() as file:
         head = file.read(HEAD_BYTES)
     start = head.removeprefix("\ufeff".encode()).lstrip()
+    if start.startswith(b"```"):
+        raise DdmlError(f"{source.location} starts with a Markdown code fence (```). Delete both fences.")
     if start.lower().startswith(b"%%matrixmarket"):
         pieces = matrix_market_pieces(source, head)
     elif start.startswith(b'{"') or (start and format_suffix(source.location) in (".json", ".jsonl", ".ndjson")):

@@ -15,6 +15,7 @@ from ddml_spark.sources.tables.blocks import Range, even_ranges, on_lines, read_
 from ddml_spark.sources.tables.columns import NUMBERS, fold, spelled_like
 from ddml_spark.sources.tables.numbers import without_text
 from ddml_spark.sources.tables.source import Piece, Source, Spread, ignored_columns, roles_of, wrong_encoding
+from ddml_spark.sources.tables.spelling import trimmed
 
 Record = dict[str, Any]
 _SAMPLE_RECORDS = 1000
@@ -23,7 +24,7 @@ _NO_VALUES: tuple[object, ...] = (None, [])
 
 def json_pieces(spread: Spread, source: Source) -> list[Piece]:
     first_block = next(read_blocks(source, Range(0, source.text.size())), b"")
-    lines = first_block.split(b"\n", _SAMPLE_RECORDS)[:_SAMPLE_RECORDS]
+    lines = first_block.replace(b"\r", b"\n").split(b"\n", _SAMPLE_RECORDS)[:_SAMPLE_RECORDS]
     records = [_record(source, line) for line in lines if line.strip()]
     sought = source.columns.sought(list({key: None for record in records for key in _filled(record)}))
     ranges, later = zip(*spread(partial(_search, source, sought), even_ranges(source, 0)), strict=True)
@@ -68,12 +69,12 @@ def _filled(record: Record) -> Record:
 
 def _search(source: Source, sought: Sequence[str], rows: Range) -> tuple[Range, list[Record]]:
     """The range on whole lines, and the first value in it of each key that is spelled like a `sought` name."""
-    rows, found = on_lines(source, 0, rows), {}
+    rows, found = on_lines(source, 0, rows), Record()
     pattern = rf'"({"|".join(map(spelled_like, sought))})"\s*:\s*[^n\s]'
     for block in read_blocks(source, rows) if sought else ():
         if not pc.match_substring_regex(pa.scalar(block, pa.binary()), pattern).as_py():
             continue
-        lines = pa.array(block.split(b"\n"), pa.binary())
+        lines = pa.array(block.splitlines(), pa.binary())
         for line in lines.filter(pc.match_substring_regex(lines, pattern)).to_pylist():
             found = {key: value for key, value in _filled(_record(source, line)).items() if fold(key) in sought} | found
     return rows, [dict(sorted(found.items()))]
@@ -101,7 +102,7 @@ def _read_json(source: Source, rows: Range, schema: pa.Schema, positions: dict[s
             raise _not_json_lines(source, str(error)) from None
         # Keys from text files are strings, so that they meet the same keys in a CSV file.
         columns = [each.cast(pa.string()) if each.type == pa.int64() else each for each in table.columns]
-        yield pa.Table.from_arrays(columns, roles_of(positions))
+        yield trimmed(pa.Table.from_arrays(columns, roles_of(positions)))
 
 
 def _not_json_lines(source: Source, cause: str) -> DdmlError:

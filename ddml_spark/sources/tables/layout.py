@@ -37,8 +37,6 @@ def find_layout(source: Source, head: bytes) -> Layout | None:
         lines.pop()
     if not text.strip("\ufeff \t\r\n"):
         return None
-    if any(line.startswith("```") for line in lines[:1]):
-        raise DdmlError(f"{source.location} starts with a Markdown code fence (```). Delete both fences.")
     return _with_header(source, lines[:_HEADER_LINES]) or without_header(source, lines)
 
 
@@ -51,7 +49,7 @@ def _with_header(source: Source, lines: Sequence[str]) -> Layout | None:
         named = [(each, rows) for each, rows in samples.items() if _is_header(source, rows, at, each)]
         if not named:
             continue
-        delimiter, rows = max(named, key=lambda pair: source.columns.recognised(pair[1][at].cells))
+        delimiter, rows = max(named, key=lambda pair: _fit(source, pair[0], pair[1][at]))
         if not _only_titles_above(rows, at):
             if source.settings.headerless or source.columns.kind.is_presumed_data:
                 return None
@@ -67,6 +65,11 @@ def _with_header(source: Source, lines: Sequence[str]) -> Layout | None:
         start, padded = offset_of(lines, rows[at].next_line), f"{delimiter} " in lines[rows[at].line]
         return Layout(delimiter, start, len(header), positions, tuple(header), comments, padded)
     return None
+
+
+def _fit(source: Source, delimiter: str, header: Row) -> tuple[int, int]:
+    """Of delimiters that find as many columns, one that is left over in a name, as in `name,`, is the file's."""
+    return source.columns.recognised(header.cells), len(header.cells) * (delimiter != " ")
 
 
 def _require_header(source: Source, row: Row) -> None:

@@ -14,12 +14,14 @@ from ddml_spark.config.tables import TableSettings
 from ddml_spark.engine.progress import note
 from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError
-from ddml_spark.kernels.strings import as_strings
+from ddml_spark.kernels.strings import as_strings, contiguous
 from ddml_spark.sources.part import Part, Reading
 from ddml_spark.sources.tables.cells import Cleaner
 from ddml_spark.sources.tables.columns import KINDS, Columns, Kind, lookalikes
 from ddml_spark.sources.tables.files import find_pieces
+from ddml_spark.sources.tables.numbers import is_text
 from ddml_spark.sources.tables.source import Piece, grouped
+from ddml_spark.sources.tables.spelling import as_in_corpus
 
 if TYPE_CHECKING:
     from ddml_spark.config.settings import Settings
@@ -76,8 +78,11 @@ def read_small_table(
     if any(table.schema != tables[0].schema for table in tables):
         raise DdmlError(f"The files in {path} differ in their columns or types. Write them all alike.")
     table = pa.concat_tables(tables).combine_chunks()
-    if kind.name == "labels":
-        _note_near_twins(pc.unique(as_strings(table["label"])).to_pylist(), path)
+    for at, role in enumerate(table.column_names):
+        if role in ("label", "query"):
+            _note_near_twins(pc.unique(as_strings(table[role])).drop_null().to_pylist(), path)
+        elif role in _NAMES and names is not None and is_text(names) and is_text(table[role]):
+            table = table.set_column(at, role, as_in_corpus(contiguous(table[role]), names))
     return table
 
 
@@ -86,7 +91,7 @@ def _note_near_twins(labels: Sequence[str], path: str) -> None:
     for label in labels:
         twin = first_spelling.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
         if twin != label:
-            note(f"{path} has both {twin!r} and {label!r}, which count as two classes. Is one misspelt?")
+            note(f"{path} has both {twin!r} and {label!r}, which count as two. Is one misspelt?")
 
 
 def _no_rows(path: str, kind: Kind) -> DdmlError:

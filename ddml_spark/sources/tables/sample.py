@@ -8,10 +8,10 @@ from itertools import islice
 
 from ddml_spark.kernels.delimited import ALL_COMMENTS, NO_COMMENTS, SPACED_COMMENTS
 from ddml_spark.sources.tables.source import Source, format_suffix
+from ddml_spark.sources.tables.spelling import BLANKS
 
 HEAD_BYTES = 128_000  # just under the csv module's limit for one field
 DELIMITERS = "\t;,| "
-BLANKS = " \t\r\n\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"  # no part of a cell that they stand around
 _SAMPLE_ROWS = 2000
 _FEW_ROWS = 100
 
@@ -48,6 +48,7 @@ def delimiters_of(source: Source) -> str:
 
 def split(source: Source, lines: Sequence[str], delimiter: str) -> list[Row]:
     cleaned = (line.removeprefix("\ufeff").replace("\0", " ") for line in lines)
+    cleaned = ("\n" if re.fullmatch(r"sep=.\s*", line) else line for line in cleaned)  # Excel's hint
     if delimiter == " ":
         cleaned = (line.replace("\t", " ").strip() for line in cleaned)
     # A stray quote in a comment must not swallow the rows below it.

@@ -18,7 +18,6 @@ from ddml_spark.sources.tables.columns import Columns
 Item = TypeVar("Item")
 Spread = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
 """`Engine.map`, or the same within one task."""
-_COPY_BYTES = 1 << 20
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4", ".xz": "xz"}
 
 
@@ -92,7 +91,7 @@ class Source:
     settings: TableSettings
     split_bytes: int
     encoding: str = "utf-8"
-    copy: Location | None = None  # a place in scratch, for `unpack`
+    copy: Location | None = None  # a place in scratch, for `blocks.unpack`
 
     @property
     def is_packed(self) -> bool:
@@ -102,11 +101,6 @@ class Source:
     def text(self) -> Location:
         """Its text as plain UTF-8, of which each task can read a part."""
         return self.copy if self.copy and self.is_packed else self.location
-
-    def unpack(self) -> None:
-        with decompressed(self.location, self.encoding) as read, self.text.create() as copy:
-            while chunk := read(_COPY_BYTES):
-                copy.write(chunk)
 
 
 @dataclass(frozen=True)

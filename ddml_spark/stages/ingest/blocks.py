@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from ddml_spark.engine.exchange import gather, gather_runs
 from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.csr import Csr
-from ddml_spark.kernels.names import encode_sorted
+from ddml_spark.kernels.names import encode, encode_sorted
 from ddml_spark.kernels.places import LinkPlaces
 from ddml_spark.kernels.strings import as_strings
 from ddml_spark.stages.ingest.graph import Graph, summed
@@ -102,15 +102,18 @@ class Block:
 
     def _with_given_counts(self, vocabulary: pa.Array, counts: Csr, given: pa.Table) -> tuple[pa.Array, Csr]:
         """A page's given word counts take the place of those of its text."""
+        from ddml_spark.kernels.words import normalise_words
+
         given = given.filter(pc.greater(given["count"], 0))
         given_rows, counted_rows = given["id"].to_numpy() - self.ids.start, counts.entry_rows()
         kept = ~np.isin(counted_rows, given_rows)
-        words, columns = encode_sorted(
-            pa.concat_arrays([vocabulary.take(counts.indices[kept]), as_strings(given["word"])])
-        )
+        spellings, spelled = encode(given["word"])
+        words, columns = encode_sorted(pa.concat_arrays([vocabulary, normalise_words(as_strings(spellings))]))
+        columns = columns[np.concatenate([counts.indices[kept], len(vocabulary) + spelled])]
+        used, columns = np.unique(columns, return_inverse=True)
         weights = np.concatenate([counts.weights[kept], given["count"].to_numpy()], dtype=np.float32)
         rows = np.concatenate([counted_rows[kept], given_rows])
-        return as_strings(words), summed(rows, columns, weights, len(self.ids))
+        return as_strings(words.take(used)), summed(rows, columns, weights, len(self.ids))
 
     def _write_vectors(self, names: pa.Array) -> np.ndarray:
         """Returns which pages have one."""
