@@ -41,9 +41,13 @@ class Rules:
             written = content.decode(encoding)
         except UnicodeError:
             raise BrokenNote(f"notes that are not {encoding.upper()} text (see tables.encoding)") from None
-        if file.lower().endswith(HTML):
-            return parse_template(written)
-        return parse_markdown(written, self.dialect.syntax_of(file))
+        note = (
+            parse_template(written)
+            if file.lower().endswith(HTML)
+            else parse_markdown(written, self.dialect.syntax_of(file))
+        )
+        note.redirect = note.first("redirect_to") or None  # Jekyll's
+        return note
 
     def read(self, file: str, size: int) -> Note:
         if size > MAX_NOTE_BYTES:

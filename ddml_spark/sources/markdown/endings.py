@@ -4,11 +4,12 @@ import re
 
 MARKDOWN = (".md", ".markdown", ".mdx")
 HTML = (".html", ".htm")
-_ATTACHMENT = re.compile(
-    r"\.(png|jpe?g|gif|svg|webp|avif|bmp|pdf|mp[34]|m4a|wav|ogg|flac|webm|mov|mkv|canvas|base|excalidraw|zip|csv|docx"
-    r"|xlsx|pptx)(#|$)",
-    re.IGNORECASE,
+# No reader opens these.
+MEDIA = (
+    *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".heic", ".tif", ".tiff", ".bmp", ".svg", ".pdf", ".epub"),
+    *(".mp3", ".m4a", ".wav", ".ogg", ".flac", ".mp4", ".mov", ".mkv", ".webm", ".woff", ".woff2", ".ttf"),
 )
+_ATTACHMENTS = (*MEDIA, ".canvas", ".base", ".excalidraw", ".zip", ".csv", ".docx", ".xlsx", ".pptx")
 _ENDING = re.compile(r"(?<=[^/])\.[A-Za-z][A-Za-z\d]{0,9}$")
 
 
@@ -24,4 +25,4 @@ def without_ending(path: str, endings: tuple[str, ...] = MARKDOWN) -> str:
 
 def is_attachment(name: str) -> bool:
     """Whether a wikilink names a file that is no note. Any other ending may be part of a name, as in `Node.js`."""
-    return "." in name and bool(_ATTACHMENT.search(name))
+    return "." in name and name.partition("#")[0].lower().endswith(_ATTACHMENTS)

@@ -9,7 +9,7 @@ from ddml_spark.engine.location import Location
 from ddml_spark.errors import DdmlError
 from ddml_spark.sources.markdown import Collection
 from ddml_spark.sources.markdown.collection import unique_names
-from ddml_spark.sources.markdown.endings import HTML, MARKDOWN, ending_of
+from ddml_spark.sources.markdown.endings import HTML, MARKDOWN, MEDIA, ending_of
 from ddml_spark.sources.mediawiki import is_dump
 
 _BUILDERS = {".rst": "sphinx-build -b html", ".adoc": "asciidoctor or antora", ".org": "Org's HTML export"}
@@ -25,7 +25,7 @@ def find_sources(sources: Sequence[str], settings: Settings) -> tuple[list[Locat
         if not matches:
             raise DdmlError(f"{source} does not exist. Check the path.")
         found = {file: size for match in matches for file, size in match.walk().items()}
-        own_dumps = [file for file in found if not file.uri.lower().endswith(MARKDOWN + HTML) and is_dump(file)]
+        own_dumps = [file for file in found if not file.uri.lower().endswith(MARKDOWN + HTML + MEDIA) and is_dump(file)]
         dumps.update(dict.fromkeys(own_dumps))
         # A web page beside a dump is the server's list of files.
         if own_dumps and not any(file.uri.lower().endswith(MARKDOWN) for file in found):

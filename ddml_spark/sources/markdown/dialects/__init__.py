@@ -1,10 +1,9 @@
 """Which software a collection is written for. Its own files tell, so there is no setting."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from ddml_spark.engine.location import Location
-from ddml_spark.sources.markdown.dialects.books import SUMMARY, MdBook, MkDocs
+from ddml_spark.sources.markdown.dialects.books import SUMMARY, LooseBook, MdBook, MkDocs
 from ddml_spark.sources.markdown.dialects.docusaurus import Docusaurus
 from ddml_spark.sources.markdown.dialects.hugo import Hugo
 from ddml_spark.sources.markdown.dialects.jekyll import Jekyll
@@ -12,9 +11,8 @@ from ddml_spark.sources.markdown.dialects.logseq import Logseq
 from ddml_spark.sources.markdown.dialects.plain import Dialect, stem_of
 from ddml_spark.sources.markdown.dialects.site import BuiltSite
 from ddml_spark.sources.markdown.dialects.vaults import NOTION_ID, Notion, Obsidian
-from ddml_spark.sources.markdown.directory import composed
 
-__all__ = ["Dialect", "detect"]
+__all__ = ["Dialect", "configuration_files", "detect"]
 
 _CONFIGURED = (Logseq, MkDocs, MdBook, Docusaurus, Hugo, Obsidian, Jekyll)
 _MOST_LEVELS = 6
@@ -35,6 +33,13 @@ def detect(root: Location, files: Sequence[str]) -> tuple[Dialect, str]:
     return _unconfigured(root, files), ""
 
 
+def configuration_files(root: Location) -> list[Location]:
+    """The files that may decide how the notes in a folder are read, and Obsidian's folder, whose presence does."""
+    markers = [SUMMARY, *(marker for kind in _CONFIGURED for marker in kind.markers)]
+    found = [file for home in _homes(root) for marker in markers if (file := home / marker).exists()]
+    return [file for each in found for file in ([each] if each.name == ".obsidian" else each.walk())]
+
+
 def _homes(root: Location) -> Iterator[Location]:
     """Up to the top of a repository or a bucket."""
     for _ in range(_MOST_LEVELS):
@@ -51,6 +56,6 @@ def _unconfigured(root: Location, files: Sequence[str]) -> Dialect:
         return site
     if 2 * sum(bool(NOTION_ID.search(stem_of(note))) for note in notes) > len(notes):
         return Notion()
-    if SUMMARY in notes and 2 * len((book := MdBook.summarised(root)).select(notes)) > len(notes):
-        return replace(book, chapters=frozenset(map(composed, notes)) - {SUMMARY})
+    if SUMMARY in notes and 2 * len((book := LooseBook.summarised(root)).chapters.intersection(notes)) > len(notes):
+        return book
     return Dialect()

@@ -9,7 +9,7 @@ from ddml_spark.engine.location import Location
 from ddml_spark.sources.markdown.dialects import config
 from ddml_spark.sources.markdown.dialects.plain import stem_of
 from ddml_spark.sources.markdown.dialects.site import Site
-from ddml_spark.sources.markdown.directory import Directory, Entry, composed, folder_of, joined
+from ddml_spark.sources.markdown.directory import Directory, Entry, Miss, composed, folder_of, joined
 from ddml_spark.sources.markdown.endings import without_ending
 from ddml_spark.sources.markdown.globs import matcher
 from ddml_spark.sources.markdown.parse import parse_markdown
@@ -107,3 +107,19 @@ class MdBook(Site):
     def find_file(self, directory: Directory, source: Entry, path: str) -> Entry | None:
         """It only turns `.md` into `.html`, so a link to a README, which is served as an index, is dead."""
         return self.find_address(directory, source, f"{path[:-3]}.html") if path.endswith(".md") else None
+
+
+@dataclass(frozen=True)
+class LooseBook(MdBook):
+    """A summary and its chapters with no `book.toml`, which may be GitBook's or any version of mdBook's."""
+
+    def select(self, paths: Sequence[str]) -> list[str]:
+        return [path for path in Site.select(self, paths) if path != SUMMARY]
+
+    def find_path(self, directory: Directory, source: Entry, path: str) -> Entry | None:
+        """GitBook finds a README by its file. Before mdBook 0.2, a path started at the book's root."""
+        found = Site.find_file(self, directory, source, path) or super().find_path(directory, source, path)
+        return found or (None if path.startswith(".") else super().find_path(directory, source, f"/{path}"))
+
+    def missing_path(self, source: Entry, path: str) -> Miss:
+        return Miss.OUTSIDE if path.startswith("../") and path.endswith(".html") else super().missing_path(source, path)

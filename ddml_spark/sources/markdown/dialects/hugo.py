@@ -32,6 +32,7 @@ class Hugo(Site):
     languages: tuple[tuple[str, str], ...] = ()  # a code and its folder; the default language comes first
     default_has_prefix: bool = False
     permalinks: tuple[tuple[str, str], ...] = ()  # by section
+    ugly_sections: tuple[str, ...] = ()  # whose pages end in `.html`; `*` is all
 
     @classmethod
     def configured(cls, home: Location, marker: str) -> Self | None:
@@ -52,7 +53,9 @@ class Hugo(Site):
         taxonomies = config.table(config.setting(site, "taxonomies")).values() or ("tags", "categories")
         codes, lists = ("|".join(re.escape(str(each)) for each in names) for names in (languages, taxonomies))
         locale = config.text(site, "languageCode") or config.text(site, "defaultContentLanguage")
+        ugly = config.table(config.setting(site, "uglyURLs")) or {"*": config.text(site, "uglyURLs")}
         return cls(
+            ugly_sections=tuple(section for section, is_ugly in ugly.items() if str(is_ugly).lower() == "true"),
             folders=tuple(dict.fromkeys(languages.values())),
             base_urls=tuple(config.texts(site, "baseURL")),
             language=(locale or None) if len(languages) == 1 else None,
@@ -80,21 +83,26 @@ class Hugo(Site):
         return [own, *aliases, f"ref:{page.language}:/{page.path}", f"name:{page.language}:{name}"]
 
     def find_file(self, directory: Directory, source: Entry, path: str) -> Entry | None:
-        """A hook of Hugo's own, or of most themes, renders a link to a Markdown file as `ref` would."""
-        return self._find_ref(directory, source, path) if path.endswith(MARKDOWN) else None
+        """In a site of several languages, Hugo looks for any path among its pages. Most themes do for a file's."""
+        is_looked_up = path.endswith(MARKDOWN) or (len(self.languages) > 1 and not path.endswith(HTML))
+        return self._find_page(directory, source, path) if is_looked_up else None
 
     def find_call(self, directory: Directory, source: Entry, call: str, path: str) -> Entry | Miss:
-        return (self._find_ref(directory, source, path) or Miss.BROKEN) if path else Miss.EXTERNAL
+        """`ref` also finds a page by its last name alone."""
+        if not path:
+            return Miss.EXTERNAL
+        name = f"name:{self._page(source.path).language}:{self._split(path.lower().strip('/')).path}"
+        return self._find_page(directory, source, path) or directory.at(name) or Miss.BROKEN
 
-    def _find_ref(self, directory: Directory, source: Entry, path: str) -> Entry | None:
-        """From the page's folder; from the root; by the last name alone."""
+    def _find_page(self, directory: Directory, source: Entry, path: str) -> Entry | None:
+        """From the page's folder, and then from the root."""
         page, target = self._page(source.path), self._split(path.lower().rstrip("/") or "/")
         language = target.language or page.language
         folders = [page.path, folder_of(page.path)] if page.index else [folder_of(page.path)]
         for folder in folders if path.startswith(".") else [*folders, ""]:
             if found := directory.at(f"ref:{language}:/{joined(folder, '/' * path.startswith('/') + target.path)}"):
                 return found
-        return None if path.startswith(".") else directory.at(f"name:{language}:{target.path.lstrip('/')}")
+        return None
 
     def _page(self, path: str) -> _Page:
         page, folder = self._split(self.inside(path).lower()), path.removesuffix(self.inside(path))
@@ -116,7 +124,8 @@ class Hugo(Site):
         fields = {"section": section, "sections": folder, "title": title, "slug": slug or title}
         fields |= dict.fromkeys(("filename", "contentbasename"), name) | date_fields(note.first("date") or name)
         fields |= dict.fromkeys(("slugorfilename", "slugorcontentbasename"), slug or name)
-        return _urlised(filled(pattern, fields) if pattern else f"{folder}/{slug or name}")
+        address = _urlised(filled(pattern, fields) if pattern else f"{folder}/{slug or name}")
+        return f"{address.rstrip('/')}.html" if {section, "*"}.intersection(self.ugly_sections) else address
 
 
 def _urlised(path: str) -> str:
