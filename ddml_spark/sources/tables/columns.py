@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from ddml_spark.errors import DdmlError, did_you_mean
 
 NUMBERS = ("weight", "count", "score")
+NUMERIC = frozenset({*NUMBERS, "vector"})
 
 
 @dataclass(frozen=True)

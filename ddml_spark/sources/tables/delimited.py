@@ -9,6 +9,7 @@ from pyarrow import csv
 from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.delimited import QUOTE, SPACE, Dialect, standardise
 from ddml_spark.sources.tables.blocks import Range, read_blocks, whole_lines
+from ddml_spark.sources.tables.columns import NUMERIC
 from ddml_spark.sources.tables.layout import find_layout
 from ddml_spark.sources.tables.quoting import survey
 from ddml_spark.sources.tables.sample import Layout
@@ -21,8 +22,10 @@ def delimited_pieces(spread: Spread, source: Source, head: bytes) -> list[Piece]
     if layout is None:
         return []
     fewest = 1 + max(max(each) for role, each in layout.positions.items() if not kind.may_be_left_off(role))
-    dialect = Dialect(ord(layout.delimiter), comments=layout.comments, padded=layout.padded)
-    found = survey(spread, source, dialect._replace(fewest=fewest, width=layout.width), layout.start)
+    dialect = Dialect(
+        ord(layout.delimiter), comments=layout.comments, padded=layout.padded, fewest=fewest, width=layout.width
+    )
+    found = survey(spread, source, dialect, layout.start, has_numbers=not NUMERIC.isdisjoint(layout.positions))
     required = [layout.positions[role][0] for role in kind.required]
     return [
         Piece(

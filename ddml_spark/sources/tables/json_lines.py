@@ -12,7 +12,7 @@ import pyarrow.json as arrow_json
 
 from ddml_spark.errors import DdmlError
 from ddml_spark.sources.tables.blocks import Range, even_ranges, on_lines, read_blocks
-from ddml_spark.sources.tables.columns import NUMBERS, fold, spelled_like
+from ddml_spark.sources.tables.columns import NUMERIC, fold, spelled_like
 from ddml_spark.sources.tables.numbers import without_text
 from ddml_spark.sources.tables.source import Piece, Source, Spread, ignored_columns, roles_of, wrong_encoding
 from ddml_spark.sources.tables.spelling import trimmed
@@ -37,7 +37,7 @@ def json_pieces(spread: Spread, source: Source) -> list[Piece]:
     positions = without_text(source.columns.match(header, source.location), values)
     # Left to itself Arrow would read the name "2001-09-11" as a time.
     schema = pa.schema((header[at], _json_type(role, values(at))) for role, each in positions.items() for at in each)
-    numbers = [schema.field(header[at]) for role in (*NUMBERS, "vector") for at in positions.get(role, ())]
+    numbers = [schema.field(header[at]) for role in NUMERIC for at in positions.get(role, ())]
     return [
         Piece(
             source.location,
@@ -87,7 +87,7 @@ def _json_type(role: str, values: Sequence[object]) -> pa.DataType:
     if isinstance(value, bool):
         return pa.bool_()
     if isinstance(value, int | float):
-        return pa.float64() if role in (*NUMBERS, "vector") or isinstance(value, float) else pa.int64()
+        return pa.float64() if role in NUMERIC or isinstance(value, float) else pa.int64()
     return pa.string()
 
 

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from ddml_spark.config.tables import TableSettings
 from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.strings import contiguous
-from ddml_spark.sources.tables.columns import NUMBERS
+from ddml_spark.sources.tables.columns import NUMERIC
 from ddml_spark.sources.tables.source import Piece, Spread
 
 _OTHER_MARK = {".": ",", ",": "."}
@@ -21,7 +21,7 @@ _WRITTEN_WITH = {
 }
 _PLAIN = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:nan|inf|infinity))$"
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-_NUMERIC = re.compile(r"[\s\[(]*[-+]?[.,]?\d(?:[\d.,;'\s\])]|[eE][-+]?\d|(?<!\d)[-+])*|(?i:[-+]?(nan|inf))")
+_NUMBER_OR_LIST = re.compile(r"[\s\[(]*[-+]?[.,]?\d(?:[\d.,;'\s\])]|[eE][-+]?\d|(?<!\d)[-+])*|(?i:[-+]?(nan|inf))")
 _FIX = "--set tables.decimal=point or --set tables.decimal=comma."
 
 
@@ -33,7 +33,7 @@ def with_decimal_mark(spread: Spread, pieces: Sequence[Piece], settings: TableSe
     """One file's pieces, with the mark that its numbers settle. `1,234` and, between semicolons, `1.234` do not."""
     if settings.decimal != "auto":
         return [replace(piece, decimal="." if settings.decimal == "point" else ",") for piece in pieces]
-    if not any({*NUMBERS, "vector"} & {*piece.roles} and (piece.has_commas or piece.semicolons) for piece in pieces):
+    if not any(NUMERIC & {*piece.roles} and (piece.has_commas or piece.semicolons) for piece in pieces):
         return list(pieces)
     found = {sign: cell for each in spread(_examples, pieces)[::-1] for sign, cell in each.items()}
     where, semicolons = pieces[0].location, pieces[0].semicolons
@@ -63,7 +63,7 @@ def _examples(piece: Piece) -> dict[str, str]:
 def _number_cells(piece: Piece) -> Iterator[pa.Array]:
     for table in piece.read():
         for role, column in zip(table.column_names, table.columns, strict=True):
-            if role in (*NUMBERS, "vector") and is_text(cells := contiguous(column)):
+            if role in NUMERIC and is_text(cells := contiguous(column)):
                 if role == "vector" and table.column_names.count(role) == 1:
                     cells = entries(cells.filter(_keeps_commas(cells, piece)), piece).flatten()
                 yield cells
@@ -109,5 +109,5 @@ def without_text(positions: dict[str, list[int]], sample: Callable[[int], Iterab
 
 
 def _mostly_numbers(cells: Iterable[object]) -> bool:
-    numeric = [bool(_NUMERIC.fullmatch(str(cell))) for cell in cells if cell not in (None, "")]
+    numeric = [bool(_NUMBER_OR_LIST.fullmatch(str(cell))) for cell in cells if cell not in (None, "")]
     return 2 * sum(numeric) >= len(numeric) > 0

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from ddml_spark.errors import DdmlError
 from ddml_spark.sources.tables.blocks import BLOCK_BYTES
-from ddml_spark.sources.tables.columns import NUMBERS
+from ddml_spark.sources.tables.columns import NUMERIC
 from ddml_spark.sources.tables.numbers import is_text, without_text
 from ddml_spark.sources.tables.source import Piece, Source, ignored_columns, roles_of
 
@@ -26,7 +26,7 @@ def parquet_pieces(source: Source, partition: Mapping[str, str]) -> list[Piece]:
         if len(positions.get("vector", ())) > 1 and metadata.num_rows:
             sample = next(file.iter_batches(_SAMPLE_ROWS, use_threads=False)).to_pydict()
             positions = without_text(positions, lambda at: sample.get(header[at], ()))
-    numbers = {at for role in (*NUMBERS, "vector") for at in positions.get(role, ())}
+    numbers = {at for role in NUMERIC for at in positions.get(role, ())}
     has_commas = any(is_text(field) for at, field in enumerate(schema) if at in numbers)
     ignored = ignored_columns(header, positions)
     pieces = []

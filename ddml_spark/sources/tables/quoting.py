@@ -9,6 +9,9 @@ from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.delimited import BACKSLASH, QUOTE, Dialect, Rows, standardise
 from ddml_spark.sources.tables.blocks import Range, even_ranges, on_lines, read_range
@@ -18,7 +21,7 @@ from ddml_spark.sources.tables.source import Source, Spread
 class Survey(NamedTuple):
     dialect: Dialect
     ranges: list[Range]
-    has_commas: bool  # inside fields, where one may be a number's
+    has_commas: bool  # whether a number may hold one
 
 
 class _Lines(NamedTuple):
@@ -33,9 +36,9 @@ class _Chain(NamedTuple):
     faulty_row: int | None
 
 
-def survey(spread: Spread, source: Source, dialect: Dialect, start: int) -> Survey:
+def survey(spread: Spread, source: Source, dialect: Dialect, start: int, has_numbers: bool) -> Survey:
     """Spark escapes a quote with a backslash, most programs double it, and many write TSV with no quoting at all."""
-    found: list[_Lines] = spread(partial(_scan, source, dialect, start), even_ranges(source, start))
+    found: list[_Lines] = spread(partial(_scan, source, dialect, start, has_numbers), even_ranges(source, start))
     doubled, backslashed, size = _chained(found, QUOTE), _chained(found, BACKSLASH), source.text.size()
     if backslashed.faulty_row is None and backslashed.escapes:
         dialect, cuts = dialect._replace(quote=QUOTE, escape=BACKSLASH), backslashed.cuts
@@ -54,15 +57,22 @@ def survey(spread: Spread, source: Source, dialect: Dialect, start: int) -> Surv
     return Survey(dialect, ranges, any(lines.has_commas for lines in found))
 
 
-def _scan(source: Source, dialect: Dialect, first: int, rows: Range) -> _Lines:
+def _scan(source: Source, dialect: Dialect, first: int, has_numbers: bool, rows: Range) -> _Lines:
     data = read_range(source, rows := on_lines(source, first, rows))
     scans = {}
-    if b'"' in data:
-        for escape in (QUOTE, BACKSLASH):
-            quoted = dialect._replace(quote=QUOTE, escape=escape, fewest=0, width=0)
-            for inside in (False, True):
-                scans[escape, inside] = standardise(data, quoted, inside)._replace(data=b"")
-    return _Lines(rows.start, bool(scans) if dialect.delimiter == ord(",") else b"," in data, scans)
+    quoted = dialect._replace(quote=QUOTE, fewest=0, width=0)
+    for inside in (False, True) if b'"' in data else ():
+        scans[QUOTE, inside] = scan = standardise(data, quoted, inside)._replace(data=b"")
+        if b"\\" in data or scan.escapes:
+            scan = standardise(data, quoted._replace(escape=BACKSLASH), inside)._replace(data=b"")
+        scans[BACKSLASH, inside] = scan
+    return _Lines(rows.start, has_numbers and _has_commas(data, dialect), scans)
+
+
+def _has_commas(data: bytes, dialect: Dialect) -> bool:
+    """A quick look spares most files a search of their numbers."""
+    mark, pattern = (b'"', r'"[^",\r\nA-DF-Za-df-z]+,\d') if dialect.delimiter == ord(",") else (b",", r",\d")
+    return mark in data and pc.match_substring_regex(pa.scalar(data, pa.binary()), pattern).as_py()
 
 
 def _chained(found: Sequence[_Lines], escape: int) -> _Chain:
