@@ -32,6 +32,7 @@ def labels_of(wikitext, language="en"):
         ("<code>x</code>a<nowiki>y & z</nowiki>b<h2>z</h2>c<tabber>t</tabber>d<math>m</math>", ["a", "b", "c", "d"]),
         ('{| class="x"\n|+ Caption\n! Head\n|-\n| a=b | one || two\n|}', [" Head", " one", " two"]),
         ("see http://x.example/a then -{zh-hans:甲}- b", ["see ", " then ", " b"]),
+        ("he [the king] said", ["he ", " said"]),
         ("{{unclosed\n\nstill prose", ["unclosed", "still prose"]),
     ],
 )

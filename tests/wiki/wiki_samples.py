@@ -13,12 +13,11 @@ from ddml_spark.store.corpus import Corpus
 
 GERMAN = {1: "Diskussion", 2: "Benutzer", 6: "Datei", 10: "Vorlage", 14: "Kategorie", 118: "Entwurf"}
 DIALECT = Site(names=Site().names | GERMAN).dialect()
-MARKS = [
-    *["[[", "]]", "[", "]", "{{", "}}", "{{{", "{|", "|}", "|-", "|+", "|", "||", "!", "<ref>", "</ref>", "<nowiki>", "</nowiki>", "<gallery>", "</gallery>", "<pre>", "<br>"],
-    *["<code>", "</code>", "<x>", "</x>", "<!--", "-->", "<", ">", "&#", ";", "&", "&lt;", "-{", "}-", "::", "[[a|", "[[File:a|", "[[Category:", "{{Main|", "{{!}}", "en:"],
-    *"\n\r :'=_%#*/aɐ猫",
-    *("\n|", "[//a ", "http://", "__A"),
-]
+_TOKENS = """
+    [[ ]] [ ] {{ }} {{{ {| |} |- |+ | || ! <ref> </ref> <nowiki> </nowiki> <gallery> </gallery> <pre> <br> <code>
+    </code> <x> </x> <!-- --> < > &# ; & &lt; -{ }- :: [[a| [[File:a| [[Category: {{Main| {{!}} en: http:// __A
+"""
+MARKS = [*_TOKENS.split(), *"\n\r :'=_%#*/aɐ猫", "\n|", "[//a "]
 
 
 def spans_of(wikitext, site=None):

@@ -42,6 +42,8 @@ def open_bracket(parser: Parser, at: int) -> int:
         return address_end + (peek(source, address_end) == scan.SPACE)
     if peek(source, at + 1) != OPEN_SQUARE or peek(source, at + 2) == OPEN_SQUARE or _address_end(source, at + 2):
         state.write(parser, OPEN_SQUARE)
+        # `[[[` opens no link, so none can be written in the plain text that comes next.
+        parser.now.prose_from = max(parser.now.prose_from, at + 2)
         return at + 1
     if innermost(parser).kind in (frames.TARGET, frames.COMPUTED_TARGET):
         parser.now.depth -= 1
