@@ -24,6 +24,11 @@ def step(function: Kernel) -> Kernel:
     return cast(Kernel, register_jitable(_nrt=False, error_model="numpy")(function))
 
 
+def hot_step(function: Kernel) -> Kernel:
+    """As `step`, but always inlined: a call copies the description of every array that it is given."""
+    return cast(Kernel, register_jitable(_nrt=False, error_model="numpy", forceinline=True)(function))
+
+
 def byte_array(content: bytes) -> np.ndarray:
     return np.frombuffer(content, np.uint8)
 

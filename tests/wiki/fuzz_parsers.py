@@ -1,11 +1,16 @@
-"""A fuzzing run over the dump readers, with bounds checks compiled in. It measures time, so pytest leaves it alone.
+"""A fuzzing run over the dump readers, with bounds checks compiled in, under a cap on time and memory.
+
+It measures time, so pytest leaves it alone.
 
 python tests/wiki/fuzz_parsers.py [--rounds N] [--seed N]
 """
 
 import argparse
+import faulthandler
 import os
 import random
+import resource
+import signal
 import tempfile
 import time
 from contextlib import suppress
@@ -17,9 +22,8 @@ os.environ |= {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": FOLDER.name}
 import pyarrow as pa  # noqa: E402
 from test_cirrus_dumps import LINES  # noqa: E402
 from test_sql_dumps import LAYOUTS  # noqa: E402
-from test_wikitext import MARKS  # noqa: E402
 from test_xml_dumps import PETS  # noqa: E402
-from wiki_samples import RULES  # noqa: E402
+from wiki_samples import DIALECT, MARKS, spans_of  # noqa: E402
 
 from ddml_spark.config import load_settings  # noqa: E402
 from ddml_spark.engine.location import Location  # noqa: E402
@@ -28,18 +32,6 @@ from ddml_spark.errors import DdmlError  # noqa: E402
 from ddml_spark.kernels.wikitext.parse import parse_wikitext  # noqa: E402
 from ddml_spark.sources.mediawiki import is_dump, read_dumps  # noqa: E402
 
-WIKITEXT = [
-    *MARKS.split(),
-    *"\n\r :'=_%#aɐ猫/",
-    "[[a|",
-    "[[File:a|",
-    "[[Category:",
-    "[//a ",
-    "://",
-    "__A",
-    "<pre>",
-    "\n|",
-]
 XML = '<page> </page> <revision> </revision> <text> </text> <title> </title> <redirect <! <![CDATA[ ]]> --> < > &# / "'
 SQL = "( ) , ; ' \\ 0x NULL _binary 1 - ` ("
 SQL_STATEMENTS = ["\n", " ", "\nCREATE TABLE `t` (", "\nINSERT INTO `page` VALUES ", "\nINSERT INTO `page` ("]
@@ -48,17 +40,20 @@ FILES = {
     "w.sql": (LAYOUTS["whole database"]["db.sql"], [*SQL.split(), *SQL_STATEMENTS]),
     "w.json": (LINES, [*'{}[]",:\n\\', "null", "1"]),
 }
+MOST_SECONDS, MOST_BYTES = 300, 4 << 30  # for one input, compiling included; of private memory
 SETTINGS = load_settings({"wiki": {"allow_truncated": True}})
 
 
 def parse(wikitext):
-    text, links = parse_wikitext(pa.array([wikitext]), RULES)
+    signal.alarm(MOST_SECONDS)
+    text, _, links, _ = parse_wikitext(pa.array([wikitext]), DIALECT)
     text.validate(full=True)
     links.title.validate(full=True)
 
 
 def read(engine, name, content):
     """A file may be refused, but only with a message."""
+    signal.alarm(MOST_SECONDS)
     location = Location.of(Path(FOLDER.name) / name)
     location.write_bytes(content)
     with suppress(DdmlError):
@@ -81,9 +76,10 @@ def growth(work, size):
 
 def fuzz_wikitext(draw, rounds):
     for _ in range(100 * rounds):
-        parse("".join(draw.choices(draw.sample(WIKITEXT, 6), k=draw.randrange(40))))
+        parse("".join(draw.choices(draw.sample(MARKS, 6), k=draw.randrange(40))))
     for _ in range(rounds):
-        first, second = ("".join(draw.choices(WIKITEXT, k=draw.randint(1, 4))) for _ in range(2))
+        spans_of("".join(draw.choices(draw.sample(MARKS, 12), k=60)))
+        first, second = ("".join(draw.choices(MARKS, k=draw.randint(1, 4))) for _ in range(2))
         yield growth(lambda n, a=first, b=second: parse(a * n + b * n), 4000), (first, second)
 
 
@@ -102,6 +98,8 @@ def main():
     parser.add_argument("--rounds", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
+    resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
+    faulthandler.register(signal.SIGALRM, chain=True)  # shows where a compiled loop hangs, and ends the run
     draw = random.Random(arguments.seed)
     with Engine(Location.of(FOLDER.name)) as engine:
         for name, (content, _) in FILES.items():

@@ -4,6 +4,8 @@ import bz2
 import hashlib
 import json
 import threading
+import time
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -23,7 +25,7 @@ class Handler(BaseHTTPRequestHandler):
         fault = site.faults.pop(0) if site.faults and self.path.endswith(".bz2") else None
         below = {path.removeprefix(self.path).partition("/")[0] for path in site.files if path.startswith(self.path)}
         if isinstance(fault, int) or not below:
-            return self.reply(fault or 404, b"", {"Retry-After": "0"})
+            return self.reply(fault or 404, b"", {"Retry-After": site.retry_after})
         if self.path.endswith("/"):
             return self.reply(200, "".join(f'<a href="{name}/">{name}/</a>\n' for name in ("..", *below)).encode())
         body = site.files[self.path][::-1] if fault == "garbled" else site.files[self.path]
@@ -46,6 +48,7 @@ class Site(HTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.files, self.faults, self.requests = {}, [], []
+        self.retry_after = "0"
 
     def publish_legacy(self, date, status="done", **jobs):
         jobs = {"articlesdump": f"testwiki-{date}-pages-articles.xml.bz2", **jobs}
@@ -122,6 +125,20 @@ def test_sql_tables_come_on_request(site, fetch, tmp_path):
     site.publish_legacy("20260901", **tables)
     assert fetch("--sql").exit_code == 0
     assert fetched(tmp_path) == [tables["pagetable"], tables["pagelinkstable"], NAME]
+
+
+def test_articles_and_tables_come_from_one_date(site, fetch):
+    site.publish_legacy("20260801", pagetable="testwiki-20260801-page.sql.gz")
+    site.publish_export("2026-10-01")
+    result = json.loads(fetch("--sql", "--json").stdout)
+    assert [result["date"], *(name.split("-")[1] for name in result["files"])] == ["20260801"] * 3
+
+
+def test_a_date_to_retry_after_is_obeyed(site, fetch, monkeypatch):
+    monkeypatch.setattr(server.time, "sleep", (waits := []).append)
+    site.retry_after, site.faults = formatdate(time.time() + 300, usegmt=True), [429]
+    assert fetch().exit_code == 0
+    assert max(waits) == pytest.approx(300, abs=60)
 
 
 @pytest.mark.parametrize(

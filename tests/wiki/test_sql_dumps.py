@@ -78,7 +78,11 @@ LAYOUTS = {
     "new": {f"w-20260101-{name}.gz": gzip.compress(content) for name, content in NEW.items()},
     "migrating": MIGRATING,
     "whole database": {
-        "db.sql": table("user", "user_id", [(1,)]) + b"".join(NEW.values()).replace(b"`page`", b"`mw_page`")
+        "db.sql": table("user", "user_id", [(1,)])
+        + table("mw_hit_counter", "page_id page_counter", [(1, 9)])
+        + b"".join(NEW.values()).replace(b"`page`", b"`mw_page`")
+        + table("mw_cargo_pages", "page_id table_name", [(1, "Pets")])
+        + table("mw_watched_page", "page_id page_title", [(1, "Cat")])
     },
 }
 
@@ -98,6 +102,33 @@ def test_sql_links_combine_with_xml_text(ingest):
     wiki = ingest(NEW | {"w.xml": xml}, "--namespaces", "Draft")
     assert wiki.text == {"Cat": "Purrs.", "Dog's life": "Barks.", "Entwurf:Fox": "Yips."}
     assert wiki.links > {("Cat", "Dog's life"), ("Entwurf:Fox", "Cat")}
+
+
+def test_two_wikis_in_one_database_are_refused(refusal):
+    both = b"".join(OLD["page.sql"].replace(b"`page`", name) for name in (b"`en_page`", b"`de_page`"))
+    assert "db.sql holds both `en_page` and `de_page`" in refusal({"db.sql": both})
+
+
+PROPERTIES = [(2, "disambiguation", "", None), (4, "hiddencat", "", 1.5), (1, "wikibase_item", "Q146", None)]
+MARKING = [(1, "Pets"), (2, "All_disambiguation_pages"), (4, "Hidden_categories")]
+
+
+@pytest.mark.parametrize(
+    "marks",
+    [
+        {"page_props.sql": table("page_props", "pp_page pp_propname pp_value pp_sortkey", PROPERTIES)},
+        {"categorylinks.sql": table("categorylinks", "cl_from cl_to", MARKING)},
+    ],
+    ids=["page_props", "categorylinks"],
+)
+@pytest.mark.parametrize(
+    "xml", [{}, {"w.xml": export(page("Cat"), page("Dog's life", "Barks."))}], ids=["alone", "xml"]
+)
+def test_disambiguation_pages_and_hidden_categories_are_known(ingest, marks, xml):
+    wiki = ingest(OLD | marks | xml)
+    assert wiki.no_targets == {"Dog's life"}
+    assert ("Cat", "Pets") not in wiki.categories
+    assert wiki.text["Dog's life"] == ("Barks." if xml else "")
 
 
 def test_a_table_may_have_no_rows(ingest):

@@ -213,6 +213,7 @@ def test_damage_to_a_bz2_file_is_refused_or_harmless(tmp_path, noisy, stream_byt
         ("w.xml", export(page("A", revisions='<revision><text bytes="9" id="4" /></revision>')), "stub dump"),
         ("w.xml.gz", gzip.compress(PETS)[:-8] + bytes(8), "is damaged"),
         ("w.xml.bz2", b"<html>403 Forbidden</html>", "starts with '<html>403"),
+        ("w.xml.bz2", b'<?xml version="1.0"?>\n<Error><Code>Denied</Code></Error>', "is no MediaWiki dump"),
         ("w.xml.bz2", b"", "is empty"),
         ("w.xml.7z", b"7z\xbc\xaf\x27\x1c", "Unpack it"),
         ("w.xml.bz2.part", bz2.compress(PETS)[:50], "unfinished download"),

@@ -72,6 +72,7 @@ class Contents:
     categories: set
     aliases: dict
     dropped: dict
+    no_targets: set
 
     @classmethod
     def of(cls, folder):
@@ -86,4 +87,5 @@ class Contents:
             {(names[row["id"]], row["category"]) for row in rows["categories"]},
             {row["alias"]: names[row["id"]] for row in rows["aliases"]},
             corpus.manifest["dropped"],
+            {name for name, is_target in zip(names, corpus.is_target(), strict=True) if not is_target},
         )

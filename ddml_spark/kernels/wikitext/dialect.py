@@ -23,4 +23,4 @@ class Dialect(NamedTuple):
     ) -> "Dialect":
         in_trail = np.zeros(0x10000, np.bool_)
         in_trail[list(map(ord, trail))] = True
-        return cls(titles, name_table(templates, titles.capitals), name_table(switches, titles.capitals), in_trail)
+        return cls(titles, name_table(templates), name_table(switches), in_trail)

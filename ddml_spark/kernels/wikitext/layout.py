@@ -1,7 +1,7 @@
 """Lines, lists, tables and templates: the markup that arranges a page."""
 
 from ddml_spark.kernels import scanning as scan
-from ddml_spark.kernels.scanning import BANG, CLOSE_BRACE, DASH, NEWLINE, OPEN_BRACE, PIPE, peek, step
+from ddml_spark.kernels.scanning import BANG, CLOSE_BRACE, DASH, NEWLINE, OPEN_BRACE, PIPE, hot_step, peek, step
 from ddml_spark.kernels.wikitext import frames, state
 from ddml_spark.kernels.wikitext.frames import CELL, CELL_CONTENT, LINK, ONE_LINE, Parser, innermost
 from ddml_spark.kernels.wikitext.links import LinkTable
@@ -74,7 +74,7 @@ def start_line(parser: Parser, at: int) -> int:
     return at
 
 
-@step
+@hot_step
 def read_separator(parser: Parser, at: int) -> int:
     """At a `|` that does not end a link's target, or at a `!`."""
     frame, byte = innermost(parser), peek(parser.source, at)

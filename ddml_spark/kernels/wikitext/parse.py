@@ -9,7 +9,7 @@ from ddml_spark.kernels import scanning as scan
 from ddml_spark.kernels.compiled import compiled
 from ddml_spark.kernels.csr import offsets_of
 from ddml_spark.kernels.places import Prose, pages_of
-from ddml_spark.kernels.scanning import peek, step
+from ddml_spark.kernels.scanning import hot_step, peek, step
 from ddml_spark.kernels.strings import string_buffers, strings_from
 from ddml_spark.kernels.wikitext import frames, layout, links, places, state, tags
 from ddml_spark.kernels.wikitext.dialect import Dialect
@@ -18,6 +18,7 @@ from ddml_spark.kernels.wikitext.links import LinkTable
 from ddml_spark.kernels.wikitext.titles import MAX_TITLE_BYTES, look_up_name
 
 _MARKUP = scan.byte_set(b"[]{}<&|!\n\r'=_:")
+_IN_PAIRS = scan.byte_set(b"!'=_")  # alone, these are text
 _APOSTROPHES, _EQUALS_SIGNS = scan.byte_set(b"'"), scan.byte_set(b"=")
 _SWITCH_WORD = scan.byte_set(bytes(range(scan.UPPER_A, scan.UPPER_Z + 1)) + bytes(range(0x80, 0x100)))
 _SWITCH_MARK, _AFTER_SCHEME = scan.byte_array(b"__"), scan.byte_array(b"://")
@@ -65,20 +66,21 @@ def parse_wikitext(pages: pa.Array, dialect: Dialect) -> Parsed:
 
     text_ends, spot_ends, properties = ends
     spots, rows = spots[: spot_ends[-1]], rows[: cursor["links"][0]]
-    is_span = spots["link"] == frames.PROSE
-    spans, span_pages = spots[is_span], pages_of(spot_ends)[is_span]
+    is_span, closed = spots["link"] == frames.PROSE, np.flatnonzero(rows["closed"])
+    spans, labels, found = spots.compress(is_span), spots.compress(~is_span), rows.take(closed)
+    span_pages = pages_of(spot_ends)[is_span]
+    owners, positions = np.concatenate([span_pages, found["page"]]), np.concatenate([spans["at"], found["at"]])
+    of_spans, of_links = np.split(places.lines_and_columns(offsets, source, owners, positions), [len(spans)], axis=1)
     span_offsets = offsets_of(np.bincount(span_pages, minlength=len(pages)))
-    where = places.lines_and_columns(offsets, source, span_pages, spans["at"])
-    prose = Prose(span_offsets, spans["start"].copy(), spans["stop"].copy(), *where)
+    prose = Prose(span_offsets, spans["start"].copy(), spans["stop"].copy(), *of_spans)
 
-    labels, bounds, closed = spots[~is_span], np.full((2, len(rows)), -1, np.int32), rows["closed"]
+    bounds = np.full((2, len(rows)), -1, np.int32)
     bounds[:, labels["link"]] = labels["start"], labels["stop"]
-    titles = strings_from(np.concatenate([[0], rows["end"]]), table.titles).filter(closed)
-    page, (start, stop) = rows["page"][closed], bounds[:, closed]
-    where = places.lines_and_columns(offsets, source, page, rows["at"][closed])
-    namespace, leading_colon, in_prose = (rows[name][closed] for name in ("namespace", "leading_colon", "in_prose"))
-    found = Links(page, namespace, titles, leading_colon, start, stop, *where, in_prose & (start >= 0))
-    return Parsed(strings_from(text_ends, text), prose, found, properties[1:])
+    start, stop = bounds.take(closed, axis=1)
+    titles = strings_from(np.concatenate([[0], rows["end"]]), table.titles).take(closed)
+    placed = (start, stop, *of_links, found["in_prose"] & (start >= 0))
+    written = Links(found["page"], found["namespace"], titles, found["leading_colon"], *placed)
+    return Parsed(strings_from(text_ends, text), prose, written, properties[1:])
 
 
 @compiled
@@ -115,19 +117,22 @@ def _parse_page(parser: Parser, table: LinkTable) -> None:
     layout.end_page(parser)
 
 
-@step
+@hot_step
 def _copy_plain(parser: Parser, start: int) -> int:
     source, text, at, written = parser.source, parser.text, start, parser.now.written
     # Unsigned indices spare the test for negative ones.
-    while at < len(source) and not _MARKUP[source[np.uint64(at)]]:
-        text[np.uint64(written)] = source[np.uint64(at)]
+    while at < len(source):
+        byte = source[np.uint64(at)]
+        if _MARKUP[byte] and (not _IN_PAIRS[byte] or peek(source, at + 1) == byte):
+            break
+        text[np.uint64(written)] = byte
         at, written = at + 1, written + 1
     parser.now.written = written
     places.note_copy(parser, start, written - (at - start))
     return at
 
 
-@step
+@hot_step
 def _read_markup(parser: Parser, at: int, table: LinkTable) -> int:
     """Deals with the mark at a position, and returns the position after it."""
     byte = peek(parser.source, at)

@@ -6,17 +6,17 @@ Both are noted on one stack as they are written, and leave it when their text is
 import numpy as np
 
 from ddml_spark.kernels.compiled import compiled
-from ddml_spark.kernels.scanning import NEWLINE, SPACE, step
+from ddml_spark.kernels.scanning import NEWLINE, SPACE, hot_step, step
 from ddml_spark.kernels.wikitext.frames import PROSE, Parser, innermost
 
 
-@step
+@hot_step
 def is_prose(parser: Parser, at: int) -> bool:
     """Whether a link could be written at a position of the source, which the parser has just reached."""
     return innermost(parser).is_prose and at >= parser.now.prose_from
 
 
-@step
+@hot_step
 def note_copy(parser: Parser, at: int, start: int) -> None:
     """The text from `start` on was just copied from a position of the source."""
     now = parser.now
@@ -41,14 +41,14 @@ def note_label(parser: Parser, link: int, start: int) -> None:
         _push(parser, 0, start, stop, link)
 
 
-@step
+@hot_step
 def _push(parser: Parser, at: int, start: int, stop: int, link: int) -> None:
     place = parser.places[parser.now.places]
     place.at, place.start, place.stop, place.link = at, start, stop, link
     parser.now.places += 1
 
 
-@step
+@hot_step
 def take_back(parser: Parser, length: int) -> None:
     """Cuts the text, and the places in it, to a length."""
     now = parser.now
@@ -61,16 +61,14 @@ def take_back(parser: Parser, length: int) -> None:
             now.places -= 1
 
 
-def lines_and_columns(
-    offsets: np.ndarray, source: np.ndarray, pages: np.ndarray, positions: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Of byte positions within pages, counted from 1 and in code points. `offsets` bound the pages in `source`."""
+def lines_and_columns(offsets: np.ndarray, source: np.ndarray, pages: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """Of byte positions within pages, from 1 and in code points, as (2, n). `offsets` bound the pages in `source`."""
     starts = offsets[pages]
     ends = starts + positions
-    lines, columns = np.empty((2, len(pages)), np.int32)
-    # The stable sort takes linear time on positions that are nearly in order.
-    _count(source, np.argsort(ends, kind="stable"), starts, ends, lines, columns)
-    return lines, columns
+    places = np.empty((2, len(pages)), np.int32)
+    # The stable sort takes linear time on positions that come in a few ordered runs.
+    _count(source, np.argsort(ends, kind="stable"), starts, ends, *places)
+    return places
 
 
 @compiled

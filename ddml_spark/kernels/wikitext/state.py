@@ -3,7 +3,7 @@
 import numpy as np
 
 from ddml_spark.kernels import scanning as scan
-from ddml_spark.kernels.scanning import EQUALS, NEWLINE, SPACE, peek, step
+from ddml_spark.kernels.scanning import EQUALS, NEWLINE, SPACE, hot_step, peek, step
 from ddml_spark.kernels.wikitext.frames import (
     CELL,
     COMPUTED_TARGET,
@@ -111,7 +111,7 @@ def end_block(parser: Parser) -> bool:
     return is_filled
 
 
-@step
+@hot_step
 def separate(parser: Parser) -> None:
     """Keeps the words on either side of removed markup apart."""
     if parser.now.written and parser.text[parser.now.written - 1] > SPACE:

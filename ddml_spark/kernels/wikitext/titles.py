@@ -36,18 +36,20 @@ class TitleRules(NamedTuple):
     def build(cls, prefixes: Mapping[str, int], case_sensitive: Collection[int], dotted_i: bool) -> "TitleRules":
         """`dotted_i` is for the Turkic wikis, where the capital of i is İ."""
         capitals = _capitals(dotted_i)
-        return cls(name_table(prefixes, capitals), lookup_table(dict.fromkeys([*case_sensitive, INVALID], 1)), capitals)
+        return cls(name_table(prefixes), lookup_table(dict.fromkeys([*case_sensitive, INVALID], 1)), capitals)
 
 
-def name_table(values: Mapping[str, int], capitals: np.ndarray) -> np.ndarray:
+def name_table(values: Mapping[str, int]) -> np.ndarray:
     """For `look_up_name`. Of two names that differ only in case, the later counts."""
-    hashes = {-1: ABSENT}
-    for name, value in values.items():
-        key = 0
-        for character in " ".join(name.replace("_", " ").split()):
-            key = _mixed(key, ord(character), capitals)
-        hashes[key] = value
-    return lookup_table(hashes)
+    return lookup_table({-1: ABSENT} | {_name_hash(name): value for name, value in values.items()})
+
+
+@cache
+def _name_hash(name: str) -> int:
+    key = 0
+    for character in " ".join(name.replace("_", " ").split()):
+        key = _mixed(key, ord(character), _capitals(False))
+    return key
 
 
 @step
