@@ -1,12 +1,14 @@
 """Reading a large MediaWiki dump."""
 
 import os
+import shutil
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.harness import DATA, Row, Usage, benchmark, ddml, run, timed
+from benchmarks.released import RELEASED, released_python
 from data_prep.repeated_wiki import write_repeated
 from ddml_spark.config import load_settings
 from ddml_spark.engine.location import Location
@@ -46,6 +48,21 @@ def wiki_ingest(folder: Path, scale: float) -> Iterator[Row]:
         usage = ddml("ingest", path, "--set", "engine.workers=1", "--out", folder / "corpus", "--overwrite")
         memory = f"peak memory {usage.peak_bytes / 1e6:.0f} MB"
         yield Row(f"`ingest`, {megabytes[share]:,.0f} MB, one worker", usage.seconds, note=memory)
+
+
+@benchmark
+def wiki_places(folder: Path, scale: float) -> Iterator[Row]:
+    """The dump of `wiki_ingest`, beside the release that kept no places. Whole commands, in turn, best of 3."""
+    megabytes = write_repeated(dump := folder / "wiki.xml.bz2", SAMPLES, int(1e9 * scale)) / 1e6
+
+    def seconds(python: list[str], source: Path) -> float:
+        shutil.rmtree(folder / "corpus", ignore_errors=True)
+        return run(*python, "-m", "ddml_spark", "ingest", source, "--out", folder / "corpus").seconds
+
+    pythons = [sys.executable], released_python(folder)
+    _compiling, *rounds = ([seconds(python, source) for python in pythons] for source in (SAMPLES[0], *[dump] * 3))
+    ours, released = map(min, zip(*rounds, strict=True))
+    yield Row(f"`ingest`, {megabytes:,.0f} MB", ours, f"ddml at {RELEASED}", released, target=1 / 1.15)
 
 
 def _peers(dump: Path, folder: Path) -> Iterator[tuple[str, Usage]]:

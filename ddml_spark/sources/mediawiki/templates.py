@@ -28,5 +28,6 @@ HIDDEN_CATEGORY = [
 ]
 # Beside those of `languages.json`.
 DISAMBIGUATION = ["Geodis", "Hndis", "Mathdab", "Numberdis", "Roaddis", "Schooldis"]
+DISAMBIGUATION += ["Disambig-cleanup", "Disambiguation-cleanup", "Hndis-cleanup"]
 NOT_DISAMBIGUATION = ["dmbox"]  # lists of ships and of surnames use it too, and are articles
 DISAMBIGUATION_CATEGORIES = ["Disambiguation", "Disambiguation pages", "Disambiguations"]
