@@ -113,3 +113,11 @@ def test_a_hidden_category_is_left_out_unless_it_is_chosen(engine):
     corpus = built(engine, parts)
     assert (members_of(corpus), corpus.manifest["dropped"]) == ({("b", "y")}, {"memberships of hidden categories": 2})
     assert members_of(built(engine, parts, categories=["x"])) == {("a", "x"), ("b", "x")}
+
+
+def test_a_listed_node_does_not_shadow_a_redirect(engine):
+    wiki = Part(
+        pages=rows("name", "a", "b"), links=rows("src dst", "ar"), redirects=rows("name target", "rb"), closed=True
+    )
+    corpus = built(engine, [wiki, Part(pages=rows("name", "r", "z"))])
+    assert (corpus.names().to_pylist(), set(links_of(corpus))) == (["a", "b", "z"], {("a", "b")})

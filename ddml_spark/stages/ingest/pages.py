@@ -35,8 +35,8 @@ class PageRows:
         self.offsets = offsets_of(np.bincount(pages[newest], minlength=len(ids)))
         lengths = np.diff(self.offsets)
         self.order = newest[np.argsort(pages[newest], kind="stable")]
-        several = np.repeat(lengths > 1, lengths)
-        self.order[several] = self.order[several][_by_content(rows.take(self.order[several]))]
+        if (several := np.repeat(lengths > 1, lengths)).any():
+            self.order[several] = self.order[several][_by_content(rows.take(self.order[several]))]
         self.firsts = pa.array(np.append(self.order, 0)[self.offsets[:-1]], mask=lengths == 0)
 
     def count_joined(self) -> int:

@@ -103,8 +103,8 @@ def _spool(part: Part, tables: dict[str, pa.Table], location: Location) -> Spool
     keys = [(name, column) for name in tables for column in _NAME_COLUMNS[name]]
     names, positions = _encoded([tables[name][column] for name, column in keys])
     encoded = dict(zip(keys, positions, strict=True))
-    claims = np.zeros(len(names), np.int8)
-    for claim, key in sorted((_claim(*key, part.closed), key) for key in keys):
+    claims, claimed = np.zeros(len(names), np.int8), [(_claim(*key, part), key) for key in keys]
+    for claim, key in sorted(claimed):
         claims[encoded[key]] = claim
     # Most names are short, so wide offsets would be half of all that is exchanged.
     described = {"name": names if pa.types.is_integer(names.type) else names.cast(pa.string()), "claim": claims}
@@ -128,19 +128,21 @@ def _spool(part: Part, tables: dict[str, pa.Table], location: Location) -> Spool
         location,
         columns={name: table.column_names for name, table in tables.items()},
         closed=part.closed,
-        has_pages=any(_claim(*key, part.closed) in (Claim.LISTED, Claim.WRITTEN) for key in keys),
+        has_pages=any(claim in (Claim.LISTED, Claim.WRITTEN) for claim, _ in claimed),
         has_integer_column=any(pa.types.is_integer(tables[name][column].type) for name, column in keys),
         only_integers=pa.types.is_integer(names.type),
         vector_lengths=frozenset(lengths),
     )
 
 
-def _claim(table: str, column: str, closed: bool) -> Claim:
+def _claim(table: str, column: str, part: Part) -> Claim:
     if column == "target":
         return Claim.NONE
     if table in ("redirects", "fallbacks"):
         return Claim.REDIRECT if table == "redirects" else Claim.FALLBACK
-    return Claim.WRITTEN if table == "pages" else Claim.NONE if closed else Claim.LISTED
+    if table == "pages" and (part.closed or "text" in part.tables()[table].column_names):
+        return Claim.WRITTEN
+    return Claim.NONE if part.closed else Claim.LISTED
 
 
 def _encoded(columns: list[pa.ChunkedArray]) -> tuple[pa.Array, list[np.ndarray]]:
