@@ -62,7 +62,7 @@ class Directory:
     def at(self, address: str) -> Entry | None:
         """Servers add `.html` and `index.html` where they are left off."""
         key = _served(address)
-        return self._by_address.get(key) or self._by_address.get(f"{key}.html")
+        return self._by_address.get(key) or self._by_address.get(f"{composed(address)}.html")
 
     @cached_property
     def _by_stem(self) -> dict[str, Entry]:

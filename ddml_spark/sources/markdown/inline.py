@@ -109,7 +109,8 @@ class Text:
                 self.add_link(self.tags[-1], LinkKind.IMPLIED, before, *mark.span())
         elif kind == "address" and not self.labels:
             address, start = written.rstrip(b".,;:!?)"), mark.end() - len(written)
-            self.add_link(address.decode(), LinkKind.INLINE, before, start, start + len(address))
+            if self.syntax.autolinks:
+                self.add_link(address.decode(), LinkKind.INLINE, before, start, start + len(address))
             self.shown += written[len(address) :]
         else:
             self.shown += written

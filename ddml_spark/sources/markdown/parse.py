@@ -9,7 +9,7 @@ from ddml_spark.sources.html import parse_fragment
 from ddml_spark.sources.markdown.events import Walk
 from ddml_spark.sources.markdown.front_matter import FrontMatter, front_matter_of
 from ddml_spark.sources.markdown.outline import outline_properties, outline_tags
-from ddml_spark.sources.markdown.source import MASK, Source
+from ddml_spark.sources.markdown.source import MASK, SPACE, Source
 from ddml_spark.sources.markdown.syntax import VAULT, Syntax, templates
 from ddml_spark.sources.note import BrokenNote, Link, LinkKind, Note
 
@@ -68,7 +68,7 @@ def _placed(walk: Walk, source: Source) -> tuple[np.ndarray, list[Link]]:
     places = (each[n_spans::2].tolist() for each in (is_quiet, lines, columns, offsets))
     links = [
         Link(
-            target.replace(MASK, " ").strip(),
+            target.replace(SPACE, " ").strip(),
             kind,
             start,
             stop,
@@ -104,6 +104,6 @@ def parse_template(written: str) -> Note:
     front_matter = front_matter_of(source.text)
     source.blank(front_matter.length)
     templates(source)
-    note = parse_fragment(source.text.replace(MASK, " ").encode())
+    note = parse_fragment(source.text.replace(MASK, " ").replace(SPACE, " ").encode())
     note.properties, note.has_invalid_properties = front_matter.properties or {}, front_matter.properties is None
     return note

@@ -59,7 +59,7 @@ def _facts(collection: Collection, broken: dict[str, str], languages: Counter[st
     for file, reason in named.items():
         note(f"{file} is one of the {reason}")
     facts = {"root": root, "dialect": dialect.name, "noted": named, "n_noted": len(noted)}
-    language = dialect.language or (next(iter(languages)) if len(+languages) == 1 and dialect.name == "html" else None)
+    language = dialect.language or (next(iter(languages)) if len(languages) == 1 and dialect.name == "html" else None)
     return facts | ({"language": language.replace("_", "-").partition("-")[0].lower()} if language else {})
 
 

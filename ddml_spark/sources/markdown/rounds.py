@@ -54,7 +54,7 @@ def parse_group(rules: Rules, group: Group) -> Parsed:
             note, parsed.broken[printable(file)] = Note(), str(error)
         if note.has_invalid_properties:
             parsed.dropped["front matter that is not valid YAML or TOML"] += 1
-        parsed.languages[note.first("lang")] += 1
+        parsed.languages.update(filter(None, note.every("lang")))
         path, dialect = rules.path(file), rules.dialect
         categories = _categories(rules, note, folder_of(name))
         entries.append(rules.entry(path, name, note))

@@ -9,6 +9,7 @@ import numpy as np
 import pyromark
 
 MASK = "\x1a"  # CommonMark takes it for a letter, and the text leaves it out
+SPACE = "\uffff"  # stands for one in a link's address, where CommonMark allows none
 _MOST_DEDENTS = 8
 _INDENT = re.compile(r"[ \t]*")
 _LINE = re.compile(r"[^\r\n]+")

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ddml_spark.sources.markdown.source import MASK, Source, masked
+from ddml_spark.sources.markdown.source import MASK, SPACE, Source, masked
 
 Step = Callable[[Source], None]
 
@@ -16,7 +16,7 @@ _ADMONITION = re.compile(
 )
 _CALL = r"\{\{(?:(?!\{\{).){1,2000}?\}\}\}?|\{%(?:(?!\{%).){1,2000}?%\}"
 _TEMPLATE = re.compile(_CALL, re.DOTALL)
-_ADDRESS = re.compile(rf"""(\]\(|\]: |href=["'])[ \t]*+((?:{_CALL})++)""")
+_ADDRESS = re.compile(rf"""(\]\(|\]: |href=["'])[ \t]*+((?:{_CALL})++)""", re.DOTALL)
 _PAGE_CALL = re.compile(
     r"""\{\{[<%]\s*(?:rel)?ref\s+(?:path=)?["`]?(?P<ref>[^"`]*?)(?:["`].*?)?\s*/?[>%]\}\}"""
     r"""|\{%-?\s*(?:link\s+(?P<link>[^{}%]+?)|post_url\s+(?P<post>\S+))\s*-?%\}"""
@@ -50,6 +50,7 @@ _KEPT_TAGS = ("a", "Link", "br", "code", "pre", "style", "script")
 class Syntax:
     steps: tuple[Step, ...] = ()
     wikilinks: bool = True
+    autolinks: bool = True  # a bare address is a link
     tags: bool = False  # `#tag` is a tag, and links in front matter count
     outline: bool = False  # as in Logseq: `key:: value` is a property, and a tag is a link
 
@@ -91,7 +92,7 @@ def _address(calls: str) -> str:
     found = _PAGE_CALL.fullmatch(rest)
     if not found or not found.lastgroup:
         return "tpl:" if rest else ""
-    path = found[found.lastgroup].replace(" ", MASK)
+    path = found[found.lastgroup].replace(" ", SPACE)
     return f"/{path.lstrip('/')}" if found.lastgroup == "url" else f"{found.lastgroup}:{path}"
 
 

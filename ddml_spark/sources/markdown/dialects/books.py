@@ -13,7 +13,7 @@ from ddml_spark.sources.markdown.directory import Directory, Entry, Miss, compos
 from ddml_spark.sources.markdown.endings import without_ending
 from ddml_spark.sources.markdown.globs import matcher
 from ddml_spark.sources.markdown.parse import parse_markdown
-from ddml_spark.sources.markdown.syntax import Syntax, templates
+from ddml_spark.sources.markdown.syntax import SITE, Syntax, templates
 from ddml_spark.sources.note import LinkKind, Note
 
 SUMMARY = "SUMMARY.md"
@@ -23,6 +23,7 @@ SUMMARY = "SUMMARY.md"
 class MkDocs(Site):
     name = "mkdocs"
     markers = ("mkdocs.yml", "mkdocs.yaml")
+    syntax = replace(SITE, autolinks=False)
 
     has_directory_urls: bool = True
     excluded: tuple[str, ...] = ()
@@ -67,7 +68,7 @@ class MdBook(Site):
 
     name = "mdbook"
     markers = ("book.toml",)
-    syntax = Syntax((templates,), wikilinks=False)
+    syntax = Syntax((templates,), wikilinks=False, autolinks=False)
 
     chapters: frozenset[str] = frozenset()
     redirects: tuple[tuple[str, str], ...] = ()  # an old address, and where it leads

@@ -51,7 +51,9 @@ class Hugo(Site):
         }
         patterns = config.table(config.setting(site, "permalinks", "page") or config.setting(site, "permalinks"))
         taxonomies = config.table(config.setting(site, "taxonomies")).values() or ("tags", "categories")
-        codes, lists = ("|".join(re.escape(str(each)) for each in names) for names in (languages, taxonomies))
+        # Each folder at the top is served as a list of its pages.
+        tops = sorted({each.name for folder in languages.values() for each in (home / folder).listing(recursive=False)})
+        codes, lists, sections = ("|".join(map(re.escape, map(str, names))) for names in (languages, taxonomies, tops))
         locale = config.text(site, "languageCode") or config.text(site, "defaultContentLanguage")
         ugly = config.table(config.setting(site, "uglyURLs")) or {"*": config.text(site, "uglyURLs")}
         return cls(
@@ -59,7 +61,7 @@ class Hugo(Site):
             folders=tuple(dict.fromkeys(languages.values())),
             base_urls=tuple(config.texts(site, "baseURL")),
             language=(locale or None) if len(languages) == 1 else None,
-            generated=rf"(?:(?:{codes})(?:/|$))?(?:(?:{lists})(?:/.*)?)?",
+            generated=rf"(?:(?:{codes})(?:/|$))?(?:(?:{lists})(?:/.*)?|{sections})?",
             languages=tuple(languages.items()),
             default_has_prefix=config.text(site, "defaultContentLanguageInSubdir").lower() == "true",
             permalinks=tuple((section.lower(), each) for section, each in patterns.items() if isinstance(each, str)),
@@ -84,7 +86,7 @@ class Hugo(Site):
 
     def find_file(self, directory: Directory, source: Entry, path: str) -> Entry | None:
         """In a site of several languages, Hugo looks for any path among its pages. Most themes do for a file's."""
-        is_looked_up = path.endswith(MARKDOWN) or (len(self.languages) > 1 and not path.endswith(HTML))
+        is_looked_up = path.endswith(MARKDOWN) or (len(self.languages) > 1 and not source.path.endswith(HTML))
         return self._find_page(directory, source, path) if is_looked_up else None
 
     def find_call(self, directory: Directory, source: Entry, call: str, path: str) -> Entry | Miss:

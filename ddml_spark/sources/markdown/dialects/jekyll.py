@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from ddml_spark.engine.location import Location
@@ -12,6 +12,7 @@ from ddml_spark.sources.markdown.dialects.site import Site, date_fields, filled
 from ddml_spark.sources.markdown.directory import Directory, Entry, Miss, folder_of, joined
 from ddml_spark.sources.markdown.endings import HTML, MARKDOWN, without_ending
 from ddml_spark.sources.markdown.globs import matcher
+from ddml_spark.sources.markdown.syntax import SITE
 from ddml_spark.sources.note import Note
 
 _STYLES = {
@@ -29,6 +30,7 @@ class Jekyll(Site):
     name = "jekyll"
     markers = ("_config.yml", "_config.yaml", "_config.toml")
     endings = MARKDOWN + HTML
+    syntax = replace(SITE, autolinks=False)
 
     permalink: str = _STYLES["date"]
     collections: tuple[tuple[str, str], ...] = ()  # those that are written out, each with its own permalink if any

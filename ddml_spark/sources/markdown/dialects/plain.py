@@ -76,7 +76,7 @@ class Dialect:
         if not address:
             return Miss.EXTERNAL
         path = composed(unquote(address))
-        if found := self.find_path(directory, source, path):
+        if found := (self.find_address if scheme else self.find_path)(directory, source, path):
             return found
         if ending_of(path) not in ("", *MARKDOWN, *HTML):
             return Miss.ATTACHMENT
@@ -103,6 +103,10 @@ class Dialect:
         tail = path.strip("/")
         indexes = (directory.nearest(f"{tail}/{stem}", folder) for stem in FOLDER_PAGES)
         return self.find_name(directory, source, tail) or next(filter(None, indexes), None)
+
+    def find_address(self, directory: Directory, source: Entry, path: str) -> Entry | None:
+        """The page that is served at a path."""
+        return self.find_path(directory, source, path)
 
     def find_call(self, directory: Directory, source: Entry, call: str, path: str) -> Entry | Miss:
         """Hugo's `ref`, and Jekyll's `link` and `post_url`."""

@@ -41,7 +41,8 @@ class Site(Dialect):
         return None if path.startswith("/") else directory.file(joined(folder_of(source.path), path))
 
     def find_address(self, directory: Directory, source: Entry, path: str) -> Entry | None:
-        return next(filter(None, map(directory.at, self._addresses(source, path))), None)
+        found = (directory.at(each + "/" * path.endswith("/")) for each in self._addresses(source, path))
+        return next(filter(None, found), None)
 
     def missing_path(self, source: Entry, path: str) -> Miss:
         addresses = self._addresses(source, path)
