@@ -148,6 +148,12 @@ def test_broken_markup_gives_valid_text_and_stays_on_its_page(pages):
     assert links.title.to_pylist() == [title for _, found in alone for _, title in found]
 
 
+@pytest.mark.parametrize("form", ["<x%d>", "<code>%d", "{{Main|%d", "[[a|%d "])
+def test_a_page_of_unclosed_marks_is_read_in_one_pass(form):
+    """Searching on from each of these would take hours."""
+    assert parsed("".join(form % n for n in range(300_000)) + "\n\nend")[0].endswith("end")
+
+
 def test_nesting_has_no_limit():
     depth = 200_000
     assert parsed("{{a|" * depth + "[[Deep]]" + "}}" * depth + "end") == ("end", [(MAIN, "Deep")])

@@ -211,6 +211,7 @@ def test_damage_to_a_bz2_file_is_refused_or_harmless(tmp_path, noisy, stream_byt
         ("w.xml", PETS.decode().encode("latin-1"), "not UTF-8"),
         ("w.xml", PETS.replace(b'key="6"', b'key="six"'), "<siteinfo> is broken"),
         ("w.xml", export(page("A", revisions='<revision><text bytes="9" id="4" /></revision>')), "stub dump"),
+        ("w.xml", export(page("A" * 5000, "[[/b]]")), "a title is far longer"),
         ("w.xml.gz", gzip.compress(PETS)[:-8] + bytes(8), "is damaged"),
         ("w.xml.bz2", b"<html>403 Forbidden</html>", "starts with '<html>403"),
         ("w.xml.bz2", b'<?xml version="1.0"?>\n<Error><Code>Denied</Code></Error>', "is no MediaWiki dump"),

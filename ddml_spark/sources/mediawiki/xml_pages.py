@@ -12,7 +12,7 @@ from ddml_spark.kernels.dumps.export_xml import find_pages, read_field
 from ddml_spark.kernels.scanning import ABSENT, byte_array
 from ddml_spark.kernels.wikitext.dialect import DISAMBIGUATION, HIDDEN_CATEGORY
 from ddml_spark.kernels.wikitext.parse import Links
-from ddml_spark.kernels.wikitext.titles import CATEGORY, MAIN, split_titles
+from ddml_spark.kernels.wikitext.titles import CATEGORY, MAIN, MAX_TITLE_BYTES, split_titles
 from ddml_spark.sources.mediawiki import languages, reasons
 from ddml_spark.sources.mediawiki.articles import ArticleReader, is_membership, sources_of
 from ddml_spark.sources.mediawiki.files import DumpFile
@@ -22,6 +22,7 @@ from ddml_spark.sources.part import Part
 # Old schemas do not name a redirect's target, or do not mark redirects at all.
 _UNMARKED_REDIRECT = r"^\s*(?i:%s)\s*:?\s*\[\[[^\]\n]+\]\]"
 _REDIRECT_TARGET = r"^[^\[]*\[\[(?P<target>[^\]|\n]+)"
+_LONGEST_TITLE = 8 * MAX_TITLE_BYTES  # escaped, and with its prefix; each link to a subpage repeats it
 
 
 class _Pages(NamedTuple):
@@ -78,6 +79,8 @@ class PageReader:
         if not records["is_whole"].all():
             name = names[int(records["is_whole"].argmin())].as_py()[:100]
             raise self.dump.damaged(f"the XML of the page {name!r} is broken" if name else "a page has no title")
+        if (records["title_end"] - records["title_start"] > _LONGEST_TITLE).any():
+            raise self.dump.damaged(f"a title is far longer than MediaWiki's {MAX_TITLE_BYTES} bytes")
         namespace, listed = records["namespace"], list(self.site.names)
         if (unstated := namespace == ABSENT).any():
             by_prefix, _ = split_titles(names.filter(unstated), self.rules)
