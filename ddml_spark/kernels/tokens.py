@@ -16,7 +16,7 @@ from ddml_spark.kernels.scanning import continuation_bytes
 SEPARATOR, LETTER, UNSPACED, MARK = range(4)
 
 # Soft hyphens, joiners, direction marks and variation selectors sit inside words without changing them.
-INVISIBLE = r"[\x{AD}\x{200C}-\x{200F}\x{2060}\x{FE00}-\x{FE0F}]"
+INVISIBLE = "[\u00ad\u200c-\u200f\u2060\ufe00-\ufe0f]"
 _UNSPACED_SCRIPTS = r"[\p{Han}\p{Hiragana}\p{Katakana}\x{30FC}\x{FF70}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _IDEOGRAPHIC_PLANES = range(0x20000, 0x40000)
 _SEED = np.uint64(0xCBF29CE484222325)

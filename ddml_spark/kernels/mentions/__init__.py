@@ -1,9 +1,8 @@
 """Finding the names of pages in text."""
 
 from ddml_spark.kernels.mentions.context import LEFT, PROPER_CAPITAL, RIGHT, SUREST
-from ddml_spark.kernels.mentions.finding import MENTION, Mentions, find_mentions
-from ddml_spark.kernels.mentions.languages import guess_language
-from ddml_spark.kernels.mentions.names import (
+from ddml_spark.kernels.mentions.finding import Mentions, find_mentions
+from ddml_spark.kernels.mentions.index import (
     HEAD,
     LABEL,
     NAME,
@@ -15,12 +14,13 @@ from ddml_spark.kernels.mentions.names import (
     index_bits,
     index_names,
     join_parts,
-    label_names,
-    redirect_names,
-    title_names,
 )
+from ddml_spark.kernels.mentions.judging import GUESS, MENTION
+from ddml_spark.kernels.mentions.languages import guess_language
+from ddml_spark.kernels.mentions.names import label_names, redirect_names, title_names
 
 __all__ = [
+    "GUESS",
     "HEAD",
     "LABEL",
     "LEFT",

@@ -1,54 +1,61 @@
 """Every mention in some texts."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from ddml_spark.kernels.compiled import compiled
 from ddml_spark.kernels.csr import offsets_of
-from ddml_spark.kernels.mentions.context import CONTEXT, read_context
+from ddml_spark.kernels.mentions.context import read_context
+from ddml_spark.kernels.mentions.hashing import scrambled
+from ddml_spark.kernels.mentions.index import NAME, NameIndex, may_hold
+from ddml_spark.kernels.mentions.inflection import analyse
+from ddml_spark.kernels.mentions.judging import MENTION
 from ddml_spark.kernels.mentions.matching import match_names
-from ddml_spark.kernels.mentions.names import NAME, NameIndex
-from ddml_spark.kernels.mentions.spelling import spell
+from ddml_spark.kernels.mentions.spelling import tokenize
 from ddml_spark.kernels.rows import frozen
-from ddml_spark.kernels.strings import string_buffers
-
-_OF_MATCH = ("kind", "inflection", "case_differs", "nested", "ahead", "rivals")
-MENTION = np.dtype(
-    [("page", "i4"), ("start", "i4"), ("position", "i4"), ("wording", "u2")]
-    + [(name, "u1") for name in ("length", "words", *_OF_MATCH, *CONTEXT.names)]
-)
 
 
 class Mentions(NamedTuple):
     """The mentions in text i are `records[offsets[i]:offsets[i + 1]]`, sorted by start."""
 
-    offsets: np.ndarray
-    lengths: np.ndarray
-    records: np.ndarray
+    offsets: np.ndarray  # int64 (texts + 1,)
+    lengths: np.ndarray  # int32 (texts,): tokens
+    records: np.ndarray  # MENTION
 
 
 def find_mentions(texts: pa.Array, index: NameIndex, language: str | None, *, wrapped: bool = False) -> Mentions:
+    """Every occurrence of the names of an index, which must have been made for the same language.
+
+    No mention crosses a line break, or a blank line if the texts are hard-`wrapped`.
+
+    >>> from ddml_spark.kernels.mentions import index_bits, index_names, title_names
+    >>> index = index_names(title_names(pa.array(["Country", "Egypt"]), 0, "en"), index_bits(2))
+    >>> find_mentions(pa.array(["Egyptian countries"]), index, "en").records[["page", "start", "inflection"]].tolist()
+    [(1, 0, 3), (0, 9, 1)]
+    """
     index = NameIndex(frozen(index.names).view(NAME), frozen(index.starts), frozen(index.sieve), int(index.bits))
-    offsets = string_buffers(texts)[0]
-    counts, lengths, found = np.zeros(len(texts), np.int64), np.zeros(len(texts), np.int32), [np.empty(0, MENTION)]
-    for first, tokens in spell(texts, wrapped):
-        matches, n_texts = match_names(tokens, index), len(tokens.indptr) - 1
-        context, records = read_context(tokens, matches), np.empty(len(matches), MENTION)
-        for name in ("page", "wording", *_OF_MATCH):
-            records[name] = matches[name]
-        for name in CONTEXT.names:
-            records[name] = context[name]
-        start = tokens.bounds[matches["first"], 0]
-        records["start"], records["length"] = (
-            start - offsets[first + matches["text"]],
-            tokens.bounds[matches["last"], 1] - start,
-        )
-        records["position"], records["words"] = (
-            matches["first"] - tokens.indptr[matches["text"]],
-            matches["last"] + 1 - matches["first"],
-        )
-        counts[first : first + n_texts] = np.bincount(matches["text"], minlength=n_texts)
-        lengths[first : first + n_texts] = np.diff(tokens.indptr)
-        found.append(records)
-    return Mentions(offsets_of(counts), lengths, np.concatenate(found))
+    counts, lengths, found = np.zeros(len(texts), np.int64), np.zeros(len(texts), np.int32), []
+    for first, tokens in tokenize(texts, wrapped):
+        words = analyse(tokens, language, stem=partial(_in_some_name, index), prefixes=True)
+        offsets, records = match_names(tokens, words, index)
+        read_context(tokens, words.hashes, offsets, records)
+        rows = slice(first, first + len(offsets) - 1)
+        counts[rows], lengths[rows] = np.diff(offsets), np.diff(tokens.indptr)
+        found.append(records.view(np.uint8))  # bytes are copied faster than records
+    joined = found[0] if len(found) == 1 else np.concatenate([np.empty(0, np.uint8), *found])
+    return Mentions(offsets_of(counts), lengths, joined.view(MENTION))
+
+
+def _in_some_name(index: NameIndex, bases: np.ndarray) -> np.ndarray:
+    return _sift(index.sieve, index.bits, scrambled(bases))
+
+
+@compiled
+def _sift(sieve: np.ndarray, bits: int, keys: np.ndarray) -> np.ndarray:
+    passes = np.empty(len(keys), np.bool_)
+    for at in range(len(keys)):
+        passes[at] = may_hold(sieve, bits, keys[at])
+    return passes

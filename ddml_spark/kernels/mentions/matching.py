@@ -1,99 +1,149 @@
 """The places in a text where a page's name occurs."""
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ddml_spark.kernels.compiled import compiled
-from ddml_spark.kernels.mentions.names import FEW, LABEL, MAX_TOKENS, SHORT, NameIndex, name_key, sieve_bit, with_case
-from ddml_spark.kernels.mentions.spelling import CUTS, OPENS_BLOCK, STEM, Tokens
-from ddml_spark.kernels.tokens import mix
-
-MAX_PHRASE_BYTES = 255
-_MOST_A_TOKEN = 64
-
-MATCH = np.dtype(
-    [
-        ("text", np.int32),
-        ("page", np.int32),
-        ("first", np.int32),  # tokens
-        ("last", np.int32),
-        ("wording", np.uint16),  # a hash of the text's words
-        ("kind", np.uint8),
-        ("inflection", np.uint8),  # 0 word for word, and higher as more letters differ
-        ("case_differs", np.uint8),
-        ("nested", np.uint8),  # inside a longer title
-        ("ahead", np.uint8),  # surer readings of the same words
-        ("rivals", np.uint8),
-    ]
+from ddml_spark.kernels.compiled import inlined
+from ddml_spark.kernels.mentions.index import FEW, SHORT, NameIndex, may_hold, sieve_cell
+from ddml_spark.kernels.mentions.inflection import Words
+from ddml_spark.kernels.mentions.judging import BROKEN, GUESS, MENTION, extent_of, inflection_of, keep_surest
+from ddml_spark.kernels.mentions.phrases import (
+    AS_LABEL,
+    EXACT,
+    INFLECTED,
+    MAX_TOKENS,
+    Phrase,
+    continuation_key,
+    extended,
+    no_words,
+    phrase_key,
+    with_case,
 )
+from ddml_spark.kernels.mentions.punctuation import trait_table
+from ddml_spark.kernels.mentions.spelling import MAX_PHRASE_BYTES, OPENS_BLOCK, Tokens
+from ddml_spark.kernels.prefetch import prefetch
+
+_MOST_A_TOKEN = 64  # names, and as many labels
+_TOKENS_AHEAD, _CACHED_BITS = 8, 18  # a sieve larger than the cache is read ahead
 
 
-def match_names(tokens: Tokens, index: NameIndex) -> np.ndarray:
-    """Every MATCH, in the order of their first tokens. Of those inside a longer title, only exact ones are kept."""
-    room = 8 * len(tokens.flags) + 2 * _MOST_A_TOKEN  # memory that stays untouched costs nothing
-    while (count := _match(tokens, index, matches := np.empty(room, MATCH))) < 0:
+def match_names(tokens: Tokens, words: Words, index: NameIndex) -> tuple[np.ndarray, np.ndarray]:
+    """Offsets by text, and MENTION records that lack their wording and context."""
+    offsets, forms = np.zeros(len(tokens.indptr), np.int64), np.empty(len(words.hashes), np.uint8)
+    room = 4 * len(tokens.records) + 4 * _MOST_A_TOKEN  # memory that stays untouched costs nothing
+    while not _match(tokens, words, index, trait_table(), forms, offsets, found := np.empty(room, MENTION)):
         room *= 4
-    return matches[:count]
+    return offsets, found[: offsets[-1]]
 
 
-@compiled
-def _match(tokens: Tokens, index: NameIndex, matches: np.ndarray) -> int:
-    """The number of matches, or -1 if they do not fit."""
-    names, directory, sieve, bits = index
-    indptr, bounds, hashes, flags, _ = tokens
-    count, text, reach = 0, 0, -1  # `reach` is the last token of any title that began earlier
-    for first in range(len(flags)):
-        while first >= indptr[text + 1]:
-            text += 1
-        if count + _MOST_A_TOKEN > len(matches):
-            return -1
-        stems, spelling, case, longest, found = np.uint64(0), np.uint64(0), 0, -1, count
-        for last in range(first, min(indptr[text + 1], first + MAX_TOKENS)):
-            if bounds[last, 1] - bounds[first, 0] > MAX_PHRASE_BYTES or (last > first and flags[last] & OPENS_BLOCK):
-                break
-            case, taken = with_case(case, np.int64(flags[last]), last - first), False  # type: ignore[arg-type]
-            for cut in range(CUTS):
-                if not hashes[last, cut]:
+@inlined
+def _match(
+    tokens: Tokens,
+    words: Words,
+    index: NameIndex,
+    table: np.ndarray,
+    forms: np.ndarray,
+    offsets: np.ndarray,
+    found: np.ndarray,
+) -> bool:
+    """Whether the mentions fit in `found`."""
+    for word in range(len(forms)):
+        forms[word] = _likely_forms(index, no_words(), words.hashes, word)
+    count = 0
+    for row in range(len(offsets) - 1):
+        text = tokens.data[tokens.offsets[row] : tokens.offsets[row + 1]]
+        records = tokens.records[tokens.indptr[row] : tokens.indptr[row + 1]]
+        reach = -1  # the last token of any title that began earlier
+        for first in range(len(records)):
+            if index.bits > _CACHED_BITS:
+                key = _pair_key(records, first + _TOKENS_AHEAD, words.hashes)
+                prefetch(index.sieve, np.int64(sieve_cell(key, index.bits)[0]))
+            word, key = records[first].word, _pair_key(records, first, words.hashes)
+            goes_on = may_hold(index.sieve, index.bits, key)
+            if not (goes_on | (forms[word] > 0) | (words.next_reading[word] >= 0)):
+                continue
+            if count + 2 * _MOST_A_TOKEN >= len(found):
+                return False
+            here = found[count:]
+            n_found, longest = _match_at(text, records, first, words, index, table, forms, here)
+            count += keep_surest(here, n_found, reach - first + 1, longest)
+            reach = max(reach, first + longest - 1)
+        offsets[row + 1] = count
+    return True
+
+
+@inlined
+def _pair_key(tokens: np.ndarray, first: int, hashes: np.ndarray) -> np.uint64:
+    """The continuation key of a token and the next. Past the end, the last token stands in."""
+    last = len(tokens) - 1
+    one, other = tokens[np.uint64(min(first, last))].word, tokens[np.uint64(min(first + 1, last))].word
+    return continuation_key(extended(no_words(), hashes[np.uint64(one)]), hashes[np.uint64(other)])
+
+
+@inlined
+def _likely_forms(index: NameIndex, phrase: Phrase, hashes: np.ndarray, word: int) -> int:
+    """A bit for each form of a phrase and one more word that passes the sieve."""
+    likely = 0
+    for form in range(AS_LABEL + 1):
+        key = phrase_key(phrase, hashes[word], form)
+        likely |= ((key != 0) & may_hold(index.sieve, index.bits, key)) << form
+    return likely
+
+
+@inlined
+def _match_at(
+    text: np.ndarray,
+    tokens: np.ndarray,
+    first: int,
+    words: Words,
+    index: NameIndex,
+    table: np.ndarray,
+    forms: np.ndarray,
+    found: np.ndarray,
+) -> tuple[int, int]:
+    """Fill in the matches that start at a token. Return their number, and the words of the longest sure one."""
+    count = n_labels = longest = named = 0  # `named` has a bit for each number of words that spell a name
+    reading = tokens[first].word
+    while reading >= 0:
+        is_prefixed, phrase, case, gaps = reading != tokens[first].word, no_words(), 0, 0
+        for last in range(first, min(len(tokens), first + MAX_TOKENS)):
+            token, n_words = tokens[last], last + 1 - first
+            if last == first:
+                word, likely = reading, forms[reading]
+            else:
+                word, gaps = token.word, gaps | token.gap
+                key = continuation_key(phrase, words.hashes[word])
+                if token.flags & OPENS_BLOCK or not may_hold(index.sieve, index.bits, key):
                     break
-                key, taken_by_closer = name_key(stems, hashes[last, cut]), taken
-                byte, bit = sieve_bit(key, bits)
-                if not sieve[byte] & bit:
-                    continue
-                for at in range(directory[byte], directory[byte + 1]):
-                    name = names[at]
-                    if name.key != key or found == count + _MOST_A_TOKEN:
+                likely = _likely_forms(index, phrase, words.hashes, word)
+            case = with_case(case, token.flags, last - first)
+            taken = is_named = named >> n_words & 1 > 0
+            likely &= 1 << EXACT | 1 << INFLECTED if is_prefixed else -1
+            while likely:
+                form: int = trailing_zeros(likely)  # type: ignore[call-arg]
+                likely &= likely - 1
+                key, taken_by_closer = phrase_key(phrase, words.hashes[word], form), taken and form != AS_LABEL
+                cell = sieve_cell(key, index.bits)[0]
+                for at in range(index.starts[cell], index.starts[cell + np.uint64(1)]):
+                    name = index.names[at]
+                    if name.key != key or (n_labels if form == AS_LABEL else count - n_labels) == _MOST_A_TOKEN:
                         continue
-                    respelt = name.spelling != spelling >> np.uint64(48)
-                    if (cut or respelt) and (name.kind > SHORT or name.ahead + name.rivals >= FEW):
+                    inflection = inflection_of(name, form, phrase, token.flags, words.endings[word])
+                    if is_prefixed:  # words that are themselves a name have no prefix
+                        inflection = max(inflection, GUESS if is_named else 1)
+                    if inflection and (name.kind > SHORT or name.ahead + name.rivals >= FEW):
                         continue
-                    if name.kind == LABEL:
-                        known = False
-                        for other in matches[count:found]:
-                            known |= (
-                                other.page == name.page
-                                and other.last == last
-                                and not other.inflection
-                                and other.kind <= SHORT
-                            )
-                        if known:
-                            continue
-                    match, found = matches[found], found + 1
-                    match.text, match.first, match.last = text, first, last
-                    match.page, match.kind = name.page, name.kind
-                    match.inflection = cut + 4 * name.cut + 16 * respelt
-                    match.wording = mix(spelling, hashes[last, 0]) >> np.uint64(48)
-                    match.case_differs = case != name.case
+                    start, end, is_broken = extent_of(text, tokens[first], token, gaps, name, table)
+                    if not 0 < end - start <= MAX_PHRASE_BYTES or (is_broken and name.kind > SHORT):
+                        continue
+                    match, count, n_labels = found[count], count + 1, n_labels + (form == AS_LABEL)
+                    match.page, match.kind, match.inflection = name.page, name.kind, inflection + BROKEN * is_broken
+                    match.start, match.length, match.position, match.words = start, end - start, first, n_words
                     match.ahead, match.rivals = name.ahead + taken_by_closer, name.rivals
-                    if name.kind <= SHORT and match.inflection <= 1:
-                        taken, longest = True, last
-            stems, spelling = mix(stems, hashes[last, STEM]), mix(spelling, hashes[last, 0])
-            byte, bit = sieve_bit(stems, bits)
-            if not sieve[byte] & bit:
-                break
-        for at in range(count, found):
-            match = matches[at]
-            match.nested = match.last <= reach or match.last < longest
-            if not match.nested or match.kind == LABEL or (match.kind <= SHORT and not match.inflection):
-                matches[count] = match
-                count += 1
-        reach = max(reach, longest)
-    return count
+                    match.case_differs = case != name.case
+                    if name.kind <= SHORT and match.inflection < GUESS:
+                        taken, longest = True, max(longest, n_words)
+                        named |= (inflection == 0) << n_words
+            phrase = extended(phrase, words.hashes[word])
+        reading = words.next_reading[reading]
+    return count, longest
