@@ -3,7 +3,7 @@ import time
 from urllib.parse import unquote
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -158,6 +158,9 @@ def test_links_and_words_agree_with_another_parser(snippets):
 
 
 @settings(max_examples=400, derandomize=True, deadline=None)
+@example("]({% comment %}", "\n", MdBook.syntax)
+@example("[[a\n]]", "\n", OUTLINE)
+@example("a\n    !!! b", "\n", VAULT)
 @given(NOTES, st.sampled_from(["\n", "\r\n", "\r"]), st.sampled_from(SYNTAXES))
 def test_each_span_and_link_is_the_source_at_its_place(written, line_ending, syntax):
     written = written.replace("\n", line_ending)
@@ -190,6 +193,21 @@ def test_unclosed_markup_is_quick_and_leaves_the_rest_readable(opener):
     for syntax in (VAULT, OUTLINE, MDX):
         assert targets(parse_markdown(opener * 10_000 + "\n\nsee [[Real]]", syntax)) == ["Real"]
     assert time.process_time() - started < 2
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "<div>" * 2000,
+        "</div>" * 2000 + "<div></b>" * 2000,
+        "<p>" + "".join(f"<b id={i}>" for i in range(900)) + "<p>x" * 10_000,
+        "[[a]] " * 100_001,
+    ],
+    ids=["deep", "mismatched", "reopened", "links"],
+)
+def test_past_a_limit_a_note_is_refused(written):
+    with pytest.raises(BrokenNote):
+        parse_markdown(written)
 
 
 def test_a_web_page_is_its_own_content():

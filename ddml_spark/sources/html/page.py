@@ -5,6 +5,7 @@ import re
 import numpy as np
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from ddml_spark.sources.html.nesting import check_nesting
 from ddml_spark.sources.note import Link, LinkKind, Note
 
 _UNSEEN = (
@@ -26,6 +27,7 @@ _REFRESH = re.compile(r"\s*0\s*[;,]\s*(?:url\s*=\s*)?['\"]?([^'\"]+)", re.IGNORE
 
 def parse_page(content: bytes) -> Note:
     """A whole page, without its menus, header and footer. Its prose has no place: line and column are 0."""
+    check_nesting(content)
     tree = LexborHTMLParser(content, encoding=True)
     title, refresh = tree.css_first("head > title"), tree.css_first("head > meta[http-equiv=refresh i]")
     if refresh and (found := _REFRESH.match(refresh.attrs.get("content") or "")):
@@ -39,6 +41,7 @@ def parse_page(content: bytes) -> Note:
 
 
 def parse_fragment(markup: bytes) -> Note:
+    check_nesting(markup)
     return _shown(LexborHTMLParser(markup).body, _UNSEEN)
 
 

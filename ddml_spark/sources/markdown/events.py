@@ -69,7 +69,8 @@ class Walk(Text):
                 self.in_heading = True
 
     def _start_wikilink(self, target: str, has_label: bool, events: Events, start: int, stop: int) -> None:
-        target, before = target.removesuffix("\\"), len(self.shown)  # in a table, the bar is escaped
+        # In a table, the bar is escaped.
+        target, before = target.removesuffix("\\").replace("\n", " "), len(self.shown)
         if has_label:
             self.labels.append((target, LinkKind.WIKILINK, before, start))
             return
@@ -103,11 +104,14 @@ class Walk(Text):
     def _add_html_tag(self, markup: str, start: int, stop: int) -> None:
         found = _HTML_TAG.match(markup)
         closing, name = (found[1], found[2].lower()) if found else ("", "")
+        is_open = self.labels and self.labels[-1][1] is LinkKind.HTML
         if name == "br":
             self.shown += b" "
-        elif name in ("a", "link") and not closing and (href := _HREF.search(markup)):
-            self.labels.append((html.unescape(href[href.lastindex or 0]), LinkKind.HTML, len(self.shown), start))
-        elif name in ("a", "link") and closing and self.labels and self.labels[-1][1] is LinkKind.HTML:
+        elif name in ("a", "link") and not closing and (target := _href(markup)):
+            if is_open:
+                self._end_link(start)
+            self.labels.append((target, LinkKind.HTML, len(self.shown), start))
+        elif name in ("a", "link") and closing and is_open:
             self._end_link(stop)
         elif name and name not in _HARMLESS_TAGS and not markup.endswith("/>"):
             self.unclosed = max(self.unclosed + (-1 if closing else 1), 0)
@@ -122,8 +126,7 @@ class Walk(Text):
         self.shown += fragment.text.encode()
         anchors: dict[str, list[tuple[int, int]]] = {}
         for tag in reversed(list(_ANCHOR.finditer(self.source, start, stop))):
-            if href := _HREF.search(tag[0].decode().replace(MASK, " ")):
-                anchors.setdefault(html.unescape(href[href.lastindex or 0]).strip(), []).append(tag.span())
+            anchors.setdefault(_href(tag[0].decode().replace(MASK, " ")), []).append(tag.span())
         for link in fragment.links:
             # The HTML parser repeats a link that is left open, and the source does not.
             if places := anchors.get(link.target):
@@ -132,6 +135,11 @@ class Walk(Text):
         if self.heading is None and not before:
             self.heading = fragment.heading
         self.end_block()
+
+
+def _href(tag: str) -> str:
+    found = _HREF.search(tag)
+    return html.unescape(found[found.lastindex or 0]).strip() if found else ""
 
 
 def _take_element(events: Events) -> list[dict[str, Any]]:

@@ -81,7 +81,10 @@ def _placed(walk: Walk, source: Source) -> tuple[np.ndarray, list[Link]]:
             walk.links, *places, offsets[n_spans + 1 :: 2].tolist(), strict=True
         )
     ]
-    return prose[~is_quiet[:n_spans]] if source.quiet else prose, links
+    if source.is_reworded:
+        words = (walk.shown[start:stop].decode() for start, stop in spans[:, :2].tolist())
+        is_quiet[:n_spans] |= ~np.fromiter(map(source.written.startswith, words, offsets.tolist()), bool)
+    return prose[~is_quiet[:n_spans]], links
 
 
 def _links_in_properties(source: Source, front_matter: FrontMatter, syntax: Syntax) -> list[Link]:

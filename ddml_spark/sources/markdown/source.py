@@ -23,6 +23,7 @@ class Source:
         self.written = written
         self.text = re.sub(r"\r(?!\n)", "\n", written) if "\r" in written else written
         self.quiet: list[tuple[int, int]] = []  # stretches of `written` whose words are shown, but are not prose
+        self.is_reworded = False  # so that `text` may show what `written` does not
         self._parser = parser
         self._cuts: list[tuple[np.ndarray, np.ndarray]] = []  # for each dedent: where, and how much is gone up to there
         self._code: list[int] | None = None
@@ -55,6 +56,7 @@ class Source:
             at = found.end()
         if pieces:
             self.text = "".join([*pieces, self.text[at:]])
+            self.is_reworded |= replace is not None
 
     def reparse(self) -> None:
         """Forget where code stands, after a rewrite that changed the blocks."""
