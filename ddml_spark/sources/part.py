@@ -21,8 +21,9 @@ class Part:
     broken_links: pa.Table | None = None  # name, target, line, column; unless another source has the link's page
     redirects: pa.Table | None = None  # name, target[, revision]; an empty target lies outside what is read
     fallbacks: pa.Table | None = None  # name, target: where links to the name lead if it is no page and no redirect
-    categories: pa.Table | None = None  # name, category
-    subcategories: pa.Table | None = None  # category, parent
+    categories: pa.Table | None = None  # name, category[, key]
+    subcategories: pa.Table | None = None  # category, parent[, key]
+    category_pages: pa.Table | None = None  # category, key; a category that has none is the one that shares its key
     hidden_categories: pa.Table | None = None  # category
     word_counts: pa.Table | None = None  # name, word, count
     vectors: pa.Table | None = None  # name, vector

@@ -52,6 +52,16 @@ def test_a_link_finds_its_page_in_another_script(ingest, language, title, writte
     assert not ingest(export(*pages, language="ja")).links
 
 
+def test_a_category_without_a_page_is_the_one_in_the_other_script(ingest):
+    members = page("A", "[[分类:电脑]] [[分类:图]] [[分类:后]]"), page("B", "[[分類:電腦]] [[分類:後]]")
+    categories = [
+        page(f"Kategorie:{name}", "[[分类:机器]]" * (name == "電腦"), ns=14) for name in ("電腦", "機器", "后", "後")
+    ]
+    dumps = {"a.xml": export(*members, language="zh"), "b.xml": export(*categories, language="zh")}
+    assert ingest(dumps).categories == {("A", "電腦"), ("A", "图"), ("A", "后"), ("B", "電腦"), ("B", "後")}
+    assert set(ingest(dumps, "--category", "機器", "--depth", 1).text) == {"A", "B"}
+
+
 def test_the_exact_title_comes_before_a_variant_and_a_redirect_has_variants_too(ingest):
     pages = page("A", "[[後]] [[电脑]]"), page("B", "[[后]]"), page("後"), page("后"), page("電腦", redirect="B")
     assert ingest(export(*pages, language="zh")).links == {("A", "後"), ("A", "B"), ("B", "后")}

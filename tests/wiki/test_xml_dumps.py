@@ -56,6 +56,11 @@ def test_every_container_gives_the_same_corpus(ingest, name, content):
     assert ingest({name: content, **companions}) == ingest(PETS)
 
 
+@pytest.mark.parametrize("line_end", [b"\r", b"\r\n"])
+def test_any_line_ending_of_the_file_is_a_newline(ingest, line_end):
+    assert ingest(export(page("A", "a\nb\n* c")).replace(b"\n", line_end)).text == {"A": "a b\nc"}
+
+
 def test_the_manifest_says_where_pages_are_read(attempt):
     _, out = attempt({"w.xml": PETS})
     assert Corpus.open(str(out)).manifest["page_url"] == "https://wiki.example/wiki/"

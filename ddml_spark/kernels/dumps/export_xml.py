@@ -169,6 +169,9 @@ def _unescape_one(content: np.ndarray, out: np.ndarray, written: int) -> int:
         if byte == scan.AMPERSAND:
             code, at = read_entity(content, at)
             written = scan.write_character(out, written, code)
+        elif byte == scan.RETURN:  # XML reads any line ending as a newline
+            out[written] = scan.NEWLINE
+            at, written = at + 1 + (peek(content, at + 1) == scan.NEWLINE), written + 1
         elif byte != LESS:
             out[np.uint64(written)] = byte
             at, written = at + 1, written + 1

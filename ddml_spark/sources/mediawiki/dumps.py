@@ -105,7 +105,7 @@ def read_revisions(
     rows = [row for some in engine.map(search, spans, "Reading pages") for row in some]
     latest = {row["name"]: row for row in sorted(rows, key=lambda row: (row["name"], row["revision"]))}
     for name, row in latest.items():
-        yield Revision(name, row["wikitext"].replace("\r\n", "\n"), revision_id(row["revision"]))
+        yield Revision(name, row["wikitext"], revision_id(row["revision"]))
 
 
 def _find_titles(titles: pa.Array, task: tuple[DumpFile, Site, range]) -> list[dict]:

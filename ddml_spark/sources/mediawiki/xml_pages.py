@@ -57,10 +57,15 @@ class PageReader:
         joins, is_category = is_membership(links), pages.namespace == CATEGORY
         part.categories = _pairs(pages.name, links, joins & articles[links.page], ["name", "category"])
         part.subcategories = _pairs(pages.title, links, joins & is_category[links.page], ["category", "parent"])
-        marked = pa.table({"category": pages.title}).filter(is_category & (properties & HIDDEN_CATEGORY != 0))
-        hidden = pa.concat_tables([marked, hidden_categories(part.subcategories).cast(marked.schema)])
-        part.links, fallbacks = self.articles.links(pages.name, links, ~joins & articles[links.page], part.dropped)
-        part.hidden_categories, part.fallbacks = hidden, fallbacks
+        categories = pa.table({"category": pages.title.filter(is_category)})
+        marked = categories.filter(properties[is_category] & HIDDEN_CATEGORY != 0)
+        part.hidden_categories = pa.concat_tables([marked, hidden_categories(part.subcategories).cast(marked.schema)])
+        part.links, part.fallbacks = self.articles.links(pages.name, links, ~joins & articles[links.page], part.dropped)
+        if transliteration := self.articles.transliteration:
+            part.categories, part.subcategories, part.category_pages = (
+                table.append_column("key", transliteration.apply(table.columns[-1]))
+                for table in (part.categories, part.subcategories, categories)
+            )
         return part
 
     def sources(self, content: bytes, names: pa.Array) -> pa.Table:

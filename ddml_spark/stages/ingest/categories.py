@@ -23,6 +23,7 @@ from ddml_spark.stages.ingest.spool import Spool
 from ddml_spark.store.corpus import Categories, nearest
 
 _MEMBERSHIPS = pa.schema({"id": pa.int32(), "category": pa.large_string()})
+_PAGES = pa.schema({"category": pa.large_string(), "key": pa.large_string()})
 _TREE = pa.schema({"category": pa.large_string(), "parent": pa.large_string()})
 
 
@@ -34,7 +35,10 @@ def group_memberships(
         (file := engine.scratch()).save_arrays(**_grouped(0, _MEMBERSHIPS.empty_table()))
         return [file]
     ends = range_ends(samples, block_bytes)
-    senders = [partial(_send, resolver, ends, spool) for spool in spools if spool.has("categories")]
+    pages = engine.scratch() if any(spool.has("category_pages") for spool in spools) else None
+    if pages:
+        engine.call(partial(_save_category_pages, spools, pages))
+    senders = [partial(_send, resolver, ends, pages, spool) for spool in spools if spool.has("categories")]
     return shuffle(engine, senders, _grouped, len(ends) + 1)
 
 
@@ -43,8 +47,11 @@ def choose_categories(
 ) -> None:
     """Save the chosen categories, each with the pages of its subcategories too, and the numbers of all those pages."""
     pieces = list(map(Categories.load, files))
-    branches = [spool.table("subcategories").select(_TREE.names) for spool in spools if spool.has("subcategories")]
-    tree = pa.concat_tables([_TREE.empty_table(), *(branch.cast(_TREE) for branch in branches)])
+    pages = _category_pages(spools)
+    branches = [
+        _respelled(spool.table("subcategories"), "parent", pages) for spool in spools if spool.has("subcategories")
+    ]
+    tree = pa.concat_tables([_TREE.empty_table(), *(branch.select(_TREE.names).cast(_TREE) for branch in branches)])
     known = pc.unique(pa.chunked_array([*(piece.names for piece in pieces), *tree["parent"].chunks]))
     found = []
     for typed in settings.categories:
@@ -73,8 +80,29 @@ def without_hidden(pieces: list[Categories], spools: Sequence[Spool]) -> tuple[l
     return shown, n_hidden
 
 
-def _send(resolver: Resolver, ends: pa.Array, spool: Spool) -> tuple[pa.Table, np.ndarray]:
+def _category_pages(spools: Sequence[Spool]) -> pa.Table:
+    """Sorted, so that the choice among pages with one key does not depend on the split."""
+    tables = [spool.table("category_pages") for spool in spools if spool.has("category_pages")]
+    return pa.concat_tables([_PAGES.empty_table(), *tables]).sort_by("category")
+
+
+def _save_category_pages(spools: Sequence[Spool], file: Location) -> None:
+    file.save_arrays(**dict(zip(_PAGES.names, _category_pages(spools).columns, strict=True)))
+
+
+def _respelled(rows: pa.Table, column: str, pages: pa.Table) -> pa.Table:
+    """On a wiki with several scripts, a category without a page stands for the one whose page has the same key."""
+    if "key" not in rows.column_names:
+        return rows
+    namesakes = pages["category"].take(pc.index_in(rows["key"], pages["key"]))
+    names = pc.if_else(pc.is_in(rows[column], pages["category"]), rows[column], pc.coalesce(namesakes, rows[column]))
+    return rows.set_column(rows.column_names.index(column), column, names)
+
+
+def _send(resolver: Resolver, ends: pa.Array, pages: Location | None, spool: Spool) -> tuple[pa.Table, np.ndarray]:
     rows = spool.table("categories")
+    if pages:
+        rows = _respelled(rows, "category", pa.table(pages.load_arrays()))
     ids = resolver.resolve(spool).as_owner[rows["name"].to_numpy()]
     rows = pa.table([ids, as_strings(rows["category"])], _MEMBERSHIPS.names).filter(ids >= 0)
     return rows, count_before(ends, rows["category"])

@@ -30,6 +30,7 @@ _NAME_COLUMNS = {
     "fallbacks": ("name", "target"),
     "subcategories": (),
     "hidden_categories": (),
+    "category_pages": (),
 }
 # One type for a column, whichever reader made it. Any other holds strings.
 _TYPES = {
