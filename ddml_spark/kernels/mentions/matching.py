@@ -6,7 +6,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from ddml_spark.kernels.compiled import inlined
 from ddml_spark.kernels.mentions.index import FEW, SHORT, NameIndex, may_hold, sieve_cell
 from ddml_spark.kernels.mentions.inflection import Words
-from ddml_spark.kernels.mentions.judging import BROKEN, GUESS, MENTION, extent_of, inflection_of, keep_surest
+from ddml_spark.kernels.mentions.judging import BROKEN, GUESS, MENTION, Record, extent_of, inflection_of, keep_surest
 from ddml_spark.kernels.mentions.phrases import (
     AS_LABEL,
     EXACT,
@@ -20,18 +20,23 @@ from ddml_spark.kernels.mentions.phrases import (
     with_case,
 )
 from ddml_spark.kernels.mentions.punctuation import trait_table
-from ddml_spark.kernels.mentions.spelling import MAX_PHRASE_BYTES, OPENS_BLOCK, Tokens
+from ddml_spark.kernels.mentions.spelling import JOINED_LEFT, JOINED_RIGHT, MAX_PHRASE_BYTES, OPENS_BLOCK, Tokens
 from ddml_spark.kernels.prefetch import prefetch
 
 _MOST_A_TOKEN = 64  # names, and as many labels
 _TOKENS_AHEAD, _CACHED_BITS = 8, 18  # a sieve larger than the cache is read ahead
+_SPACE, _COMMA = b" ,"
+
+# What is known of each word as a name by itself. Where it stands alone, its mentions are always the same, so those
+# from its first such place, `found[first : first + count]`, are copied and the index is not read again.
+_ALONE = np.dtype([("first", np.int32), ("count", np.int16), ("forms", np.uint8)], align=True)
 
 
 def match_names(tokens: Tokens, words: Words, index: NameIndex) -> tuple[np.ndarray, np.ndarray]:
     """Offsets by text, and MENTION records that lack their wording and context."""
-    offsets, forms = np.zeros(len(tokens.indptr), np.int64), np.empty(len(words.hashes), np.uint8)
-    room = 4 * len(tokens.records) + 4 * _MOST_A_TOKEN  # memory that stays untouched costs nothing
-    while not _match(tokens, words, index, trait_table(), forms, offsets, found := np.empty(room, MENTION)):
+    offsets, alone = np.zeros(len(tokens.indptr), np.int64), np.empty(len(words.hashes), _ALONE)
+    room = 6 * len(tokens.records) + 4 * _MOST_A_TOKEN  # memory that stays untouched costs nothing
+    while not _match(tokens, words, index, trait_table(), alone, offsets, found := np.empty(room, MENTION)):
         room *= 4
     return offsets, found[: offsets[-1]]
 
@@ -42,13 +47,13 @@ def _match(
     words: Words,
     index: NameIndex,
     table: np.ndarray,
-    forms: np.ndarray,
+    alone: np.ndarray,
     offsets: np.ndarray,
     found: np.ndarray,
 ) -> bool:
     """Whether the mentions fit in `found`."""
-    for word in range(len(forms)):
-        forms[word] = _likely_forms(index, no_words(), words.hashes, word)
+    for word in range(len(alone)):
+        alone[word].forms, alone[word].count = _likely_forms(index, no_words(), words.hashes, word), -1
     count = 0
     for row in range(len(offsets) - 1):
         text = tokens.data[tokens.offsets[row] : tokens.offsets[row + 1]]
@@ -58,18 +63,35 @@ def _match(
             if index.bits > _CACHED_BITS:
                 key = _pair_key(records, first + _TOKENS_AHEAD, words.hashes)
                 prefetch(index.sieve, np.int64(sieve_cell(key, index.bits)[0]))
-            word, key = records[first].word, _pair_key(records, first, words.hashes)
-            goes_on = may_hold(index.sieve, index.bits, key)
-            if not (goes_on | (forms[word] > 0) | (words.next_reading[word] >= 0)):
+            token, word = records[first], records[first].word
+            known, goes_on = alone[word], may_hold(index.sieve, index.bits, _pair_key(records, first, words.hashes))
+            goes_on |= words.next_reading[word] >= 0
+            if not (goes_on | (known.forms > 0)):
                 continue
             if count + 2 * _MOST_A_TOKEN >= len(found):
                 return False
+            is_alone = not goes_on and reach < first and _is_free(text, token)
+            if is_alone and known.count >= 0:
+                for at in range(known.first, known.first + known.count):
+                    found[count] = found[at]
+                    found[count].start, found[count].position, count = token.start, first, count + 1
+                continue
             here = found[count:]
-            n_found, longest = _match_at(text, records, first, words, index, table, forms, here)
-            count += keep_surest(here, n_found, reach - first + 1, longest)
-            reach = max(reach, first + longest - 1)
+            n_found, longest = _match_at(text, records, first, words, index, table, alone, here)
+            n_kept = keep_surest(here, n_found, reach - first + 1, longest)
+            if is_alone:
+                known.first, known.count = count, n_kept
+            count, reach = count + n_kept, max(reach, first + longest - 1)
         offsets[row + 1] = count
     return True
+
+
+@inlined
+def _is_free(text: np.ndarray, token: Record) -> bool:
+    """Whether no symbol or other word touches a token."""
+    if token.start == 0 or token.end == len(text) or token.flags & (JOINED_LEFT | JOINED_RIGHT):
+        return False
+    return text[token.start - 1] <= _SPACE and (text[token.end] <= _SPACE or text[token.end] == _COMMA)
 
 
 @inlined
@@ -98,7 +120,7 @@ def _match_at(
     words: Words,
     index: NameIndex,
     table: np.ndarray,
-    forms: np.ndarray,
+    alone: np.ndarray,
     found: np.ndarray,
 ) -> tuple[int, int]:
     """Fill in the matches that start at a token. Return their number, and the words of the longest sure one."""
@@ -109,7 +131,7 @@ def _match_at(
         for last in range(first, min(len(tokens), first + MAX_TOKENS)):
             token, n_words = tokens[last], last + 1 - first
             if last == first:
-                word, likely = reading, forms[reading]
+                word, likely = reading, alone[reading].forms
             else:
                 word, gaps = token.word, gaps | token.gap
                 key = continuation_key(phrase, words.hashes[word])
