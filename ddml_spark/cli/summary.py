@@ -3,6 +3,7 @@
 import shlex
 
 from ddml_spark.errors import DdmlError, printable
+from ddml_spark.report.counts import counted, left_out
 from ddml_spark.store.manifest import Stored
 
 _MAIN_TABLES = {
@@ -29,14 +30,10 @@ def main_table(kind: str) -> str:
 
 
 def summary(written: Stored, typed_path: str) -> str:
-    lines = [f"Wrote {written.kind} to {typed_path}{_counted(': ', written.manifest['counts'])}"]
+    counts = counted(written.manifest["counts"])
+    lines = [f"Wrote {written.kind} to {typed_path}{': ' if counts else ''}{counts}"]
     if written.manifest["dropped"]:
-        lines.append(_counted("Left out: ", written.manifest["dropped"]))
+        lines.append(f"Left out: {left_out(written.manifest['dropped'])}")
     lines += [f"Skipped {stage}: {reason}" for stage, reason in written.manifest.get("skipped", {}).items()]
     steps = [step.format(shlex.quote(typed_path)) for step in _NEXT.get(written.kind, ("ddml show {0}",))]
     return printable("\n".join([*lines, "Next: " + "\n  or: ".join(steps)]), keep="\n")
-
-
-def _counted(lead: str, counts: dict[str, int]) -> str:
-    items = [f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items() if count]
-    return lead + ", ".join(items) if items else ""

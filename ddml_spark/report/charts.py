@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import laplacian
 LEFT, RIGHT, TOP, BOTTOM = 50, 346, 10, 216  # of the plotting area, in a view of 360 by 260
 RING_RADIUS = 120
 _MOST_POINTS = 200
-_MOST_CELLS = 48  # along each side of a heat map
+_MOST_CELLS = 24  # along each side of a heat map, so that its labels can be read on a phone
 
 
 class Axis(NamedTuple):
@@ -62,11 +62,13 @@ def line_chart(
     def down(values: np.ndarray | float) -> np.ndarray:
         return np.round(np.interp(values, y_limits, (BOTTOM, TOP)), 1)
 
-    lines = []
+    coinciding: dict[str, list[str]] = {}
     for name, (xs, ys) in drawable.items():
         corners = [f"{a:g},{b:g}" for a, b in zip(across(xs), down(ys), strict=True)]
         # With its first point twice, a line of one point shows as a dot.
-        lines.append(Line(name, list(palette or drawable).index(name), " ".join([corners[0], *corners])))
+        coinciding.setdefault(" ".join([corners[0], *corners]), []).append(name)
+    colours = list(palette or drawable)
+    lines = [Line(" = ".join(names), colours.index(names[0]), points) for points, names in coinciding.items()]
     x_marks = [Tick(float(across(at)), label) for at, label in x_ticks]
     return Chart(title, x, y, x_marks, [Tick(float(down(at)), label) for at, label in y_ticks], lines, diagonal)
 
@@ -109,12 +111,18 @@ class HeatMap(NamedTuple):
     strengths: np.ndarray  # from 0 to 1
     largest: float
     dimensions: int
+    diagonal_apart: bool
 
 
-def heat_map(matrix: np.ndarray, labels: Sequence[str]) -> HeatMap:
+def heat_map(matrix: np.ndarray, labels: Sequence[str], *, diagonal_apart: bool = False) -> HeatMap:
+    """A learnt diagonal is far larger than the rest, which it would leave blank on a common scale."""
     shown = matrix[:_MOST_CELLS, :_MOST_CELLS]
-    largest = float(np.abs(shown).max(initial=0))
-    return HeatMap(list(labels[: len(shown)]), shown, np.abs(shown) / (largest or 1), largest, len(matrix))
+    sizes, diagonal = np.abs(shown), np.eye(len(shown), dtype=np.bool_)
+    apart = diagonal_apart and bool(sizes[~diagonal].any())
+    largest = float((sizes[~diagonal] if apart else sizes).max(initial=0))
+    scales = np.where(diagonal & apart, sizes.diagonal().max(initial=0), largest)
+    strengths = sizes / np.where(scales > 0, scales, 1)
+    return HeatMap(list(labels[: len(shown)]), shown, strengths, largest, len(matrix), apart)
 
 
 class Spoke(NamedTuple):

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from ddml_spark.kernels.strings import as_strings
 from ddml_spark.report.charts import Ring, ring
+from ddml_spark.report.listings import linked
 from ddml_spark.report.views import read_batches, view_of
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.manifest import Stored
@@ -58,11 +59,4 @@ def _chosen_categories(corpus: Corpus, links: Stored) -> dict[str, tuple[np.ndar
 
 
 def _true_links(corpus: Corpus, ids: np.ndarray) -> np.ndarray:
-    truth = np.zeros((len(ids), len(ids)), np.bool_)
-    blocks = np.searchsorted(corpus.bounds, ids, side="right") - 1
-    for block in np.unique(blocks):
-        links, first = corpus.links(block), corpus.bounds[block]
-        for at in np.flatnonzero(blocks == block):
-            start, stop = links.indptr[ids[at] - first :][:2]
-            truth[at] = np.isin(ids, links.indices[start:stop])
-    return truth
+    return linked(corpus, np.repeat(ids, len(ids)), np.tile(ids, len(ids))).reshape(len(ids), len(ids))

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ddml_spark.report.charts import Axis, Chart, HeatMap, heat_map, line_chart
-from ddml_spark.report.digests import Measure, measures_by_split, topic_words
+from ddml_spark.report.digests import Measure, measures_by_split, topic_words, with_one_name
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.manifest import Stored
 
@@ -18,12 +18,16 @@ _CURVES = {
     "precision_recall": ("Precision and recall", "Recall", "Precision"),
     "calibration": ("Calibration", "Stated probability", "Share that is true"),
 }
+# Each split's title, its meaning, and what its metrics are means over.
 _SPLITS = {
-    "categories": ("New categories", "Links inside categories that training never saw, from content alone."),
-    "links": ("Hidden links", "Links removed from the graph, to be found again."),
-    "pages": ("New pages", "Pages whose links were all hidden, as a new draft's are."),
+    "categories": (
+        "New categories",
+        "Links inside categories that training never saw, from content alone.",
+        "categories",
+    ),
+    "links": ("Hidden links", "Links removed from the graph, to be found again.", "pages"),
+    "pages": ("New pages", "Pages whose links were all hidden, as a new draft's are.", "pages"),
 }
-_SIDES = {"out": "Links out", "in": "Links in"}
 
 
 def degree_charts(corpus: Corpus) -> list[Chart]:
@@ -51,6 +55,7 @@ def _tail(counts: Counter[int]) -> tuple[np.ndarray, np.ndarray]:
 class Trial(NamedTuple):
     title: str
     meaning: str
+    groups: str
     metrics: list[str]
     methods: dict[str, dict[str, Measure]]
     best: dict[str, float]
@@ -64,7 +69,8 @@ def trials(evaluation: Stored) -> list[Trial]:
         best = {metric: (min if metric.endswith("error") else max)(each) for metric, each in values.items()}
         rows = curves.filter(pc.field("split") == split)
         charts = [chart for curve in _CURVES if (chart := _curve(rows, curve, list(methods)))]
-        found.append(Trial(*_SPLITS.get(split, (split, "")), list(values), methods, best, charts))
+        described = _SPLITS.get(split, (split.capitalize(), "", "groups"))
+        found.append(Trial(*described, list(values), methods, best, charts))
     return found
 
 
@@ -79,7 +85,7 @@ def _by_metric(methods: dict[str, dict[str, Measure]]) -> dict[str, list[float]]
 
 def _curve(curves: pa.Table, curve: str, methods: list[str]) -> Chart | None:
     title, x, y = _CURVES[curve]
-    series = _series(curves.filter(pc.field("curve") == curve), "method", "x", "y")
+    series = with_one_name(_series(curves.filter(pc.field("curve") == curve), "method", "x", "y"), methods)
     axes = Axis(x, limits=_UNIT), Axis(y, limits=_UNIT)
     return line_chart(title, *axes, series, palette=[*methods, *series], diagonal=curve != "precision_recall")
 
@@ -96,22 +102,12 @@ def learned_matrix(model: Stored) -> HeatMap | None:
     matrix = np.zeros((max(rows.max(), columns.max()) + 1,) * 2)
     matrix[rows, columns] = cells["value"].to_numpy()
     topics = topic_words(model.table("topics")) if "topics" in model.tables else {}
-    return heat_map(matrix, [_topic_label(row, topics.get(row, [])) for row in range(len(matrix))])
-
-
-def _topic_label(topic: int, words: list[tuple[str, float]]) -> str:
-    """The longest of the heaviest few words tends to say most."""
-    return f"{topic} {max((word for word, _ in words[:3]), key=len, default='')}".strip()
+    labels = [f"{row} {topics[row][0][0]}" if row in topics else str(row) for row in range(len(matrix))]
+    return heat_map(matrix, labels, diagonal_apart=True)
 
 
 def training_charts(model: Stored) -> list[Chart]:
     charts = []
-    if "degree_preferences" in model.tables:
-        sides = _series(model.table("degree_preferences"), "side", "degree", "marginal")
-        series = {_SIDES.get(side, side): points for side, points in sides.items()}
-        charts.append(
-            line_chart("Degree preferences", Axis("Degree of a typical page"), Axis("Worth of its last link"), series)
-        )
     if "convergence" in model.tables:
         rounds = model.table("convergence")
         for name in (each for each in rounds.column_names if each not in ("round", "steps", "seconds")):

@@ -9,30 +9,14 @@ from ddml_spark.store.manifest import PORTABLE, Stored, read_manifest
 from ddml_spark.store.runs import Stages, stages_in
 
 
-def outputs_in(folder: Location) -> dict[str, Stored]:
-    """The stages of a run that agree, by their folders' names, or else the folder itself, by its kind."""
-    if current := _stages(folder).current:
-        return current
+def outputs_in(folder: Location) -> Stages:
+    """The stages of a run by their folders' names, or else the folder itself by its kind."""
+    manifest = read_manifest(folder)
+    # A run that was stopped has no manifest.
+    if folder.is_folder() and (manifest is None or manifest["kind"] == "run") and (stages := stages_in(folder)).current:
+        return stages
     stored = Stored.open(folder)
-    return {stored.kind: stored}
-
-
-def outdated_stages(folder: Location) -> dict[str, str]:
-    return _stages(folder).outdated
-
-
-def skipped_stages(folder: Location) -> dict[str, str]:
-    """Why each stage of a run that is not shown is left out."""
-    return dict((read_manifest(folder) or {}).get("skipped", {}) if _is_run(folder) else {}) | outdated_stages(folder)
-
-
-def _is_run(folder: Location) -> bool:
-    """One that was stopped has no manifest."""
-    return bool((read_manifest(folder) or {"kind": "run"})["kind"] == "run")
-
-
-def _stages(folder: Location) -> Stages:
-    return stages_in(folder) if folder.is_folder() and _is_run(folder) else Stages({}, {})
+    return Stages({"related" if (folder.name, stored.kind) == ("related", "ranks") else stored.kind: stored}, {}, {})
 
 
 def together(groups: Sequence[Mapping[str, Stored]]) -> dict[str, Stored]:

@@ -1,64 +1,46 @@
-"""report.html: one file that needs no network, and whose size does not follow the corpus's."""
+"""report.html: one file that needs no network, and whose size is bounded."""
 
 import base64
 import hashlib
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import Any
 
 import jinja2
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from ddml_spark.engine.location import Location
 from ddml_spark.errors import DdmlError, explained
-from ddml_spark.kernels.strings import as_strings
 from ddml_spark.report import charts, figures
 from ddml_spark.report.comparisons import comparisons
 from ddml_spark.report.digests import metric_name, topic_words
-from ddml_spark.report.export import finite
-from ddml_spark.report.outputs import corpus_of, outputs_in, skipped_stages, together
-from ddml_spark.report.views import PAGE_COLUMNS, view_of
+from ddml_spark.report.listings import listings, packed
+from ddml_spark.report.outputs import corpus_of, outputs_in, together
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.manifest import Stored
 
-MOST_ROWS = 3000
-_LONGEST_CELL = 255  # MediaWiki's longest title, so that every link to a wiki stays whole
 _MOST_TOPICS = 60
-_LISTED = {
-    "suggestions": {"src": "From", "dst": "To", "probability": "Probability", "reason": "Why"},
-    "ranks": {"rank": "Rank", "name": "Page", "query": "From the query", "score": "Score"},
-    "links": {"src": "From", "dst": "To", "probability": "Probability", "reason": "Why", "category": "Category"},
-    "labels": {"name": "Page", "label": "Label", "score": "Score"},
-    "communities": {"name": "Page", "community": "Community"},
-}
-
-
-class Listing(NamedTuple):
-    """The best rows of a result, for the page's script to show and search."""
-
-    columns: list[dict[str, str]]
-    rows: list[tuple[Any, ...]]
-    total: int
+_SCRIPTS = ("common.js", "listing.js", "decisions.js", "review.js", "start.js")
 
 
 def write_report(folder: Location, target: Location, others: Sequence[Location] = ()) -> None:
     """Draw whichever outputs are in `folder` and `others`."""
-    outputs = together([outputs_in(each) for each in (folder, *others)])
+    opened = [outputs_in(each) for each in (folder, *others)]
+    outputs = together([each.current for each in opened])
     corpus = corpus_of(outputs)
     content = _content(outputs, corpus)
     if not any(content.values()):
         raise DdmlError(f"{folder} holds nothing that a report draws. `ddml show` prints its tables.")
     facts = corpus.manifest if corpus else {}
     page_url = facts.get("page_url", "")
-    style, script = (asset(name) for name in ("report.css", "report.js"))
+    style, script = asset("report.css"), "".join(map(asset, _SCRIPTS))
     page = templates().get_template("report.html")
     html = page.render(
         **content,
         title=facts.get("wiki") or folder.name,
         outputs=outputs,
+        packed=packed(content["listings"], corpus, outputs.get("suggestions")),
         facts=facts,
-        skipped=skipped_stages(folder),
+        skipped=opened[0].skipped | opened[0].outdated,
         page_url=page_url if page_url.startswith(("https://", "http://")) else "",
         style=style,
         script=script,
@@ -79,31 +61,8 @@ def _content(outputs: Mapping[str, Stored], corpus: Corpus | None) -> dict[str, 
         "training_charts": figures.training_charts(model) if model else [],
         "trials": figures.trials(evaluation) if evaluation else [],
         "comparisons": comparisons(corpus, links) if corpus and links else [],
-        "listings": {kind: _listing(outputs[kind]) for kind in _LISTED if kind in outputs},
+        "listings": listings(outputs, corpus),
     }
-
-
-def _listing(stored: Stored) -> Listing:
-    view = view_of(stored, stored.kind)
-    if stored.kind == "links":
-        view = view.where(lambda rows: rows["predicted"])
-    rows, total = view.best(MOST_ROWS)
-    shown = {
-        name: heading
-        for name, heading in _LISTED[stored.kind].items()
-        if name in rows.column_names and (not len(rows) or not set(rows[name].to_pylist()) <= {None, ""})
-    }
-    columns = [
-        {"heading": heading, "role": "page" if name in PAGE_COLUMNS[:3] else name} for name, heading in shown.items()
-    ]
-    return Listing(columns, list(zip(*(_cells(rows[name]) for name in shown), strict=True)), total)
-
-
-def _cells(column: pa.ChunkedArray) -> list[Any]:
-    if pa.types.is_floating(column.type):
-        return [None if value is None else float(f"{value:.4g}") for value in finite(column).to_pylist()]
-    # As strings, since JavaScript rounds integers past 2**53.
-    return list(pc.utf8_slice_codeunits(as_strings(column), 0, _LONGEST_CELL).to_pylist())
 
 
 def asset(name: str) -> str:

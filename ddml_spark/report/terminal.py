@@ -2,7 +2,6 @@
 
 import sys
 import textwrap
-from collections.abc import Mapping
 
 import pyarrow as pa
 from rich import box
@@ -25,17 +24,15 @@ def print_line(text: str = "", style: str = "") -> None:
     _console().print(Text(printable(text), style))
 
 
-def counted(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items() if count)
-
-
 def print_table(title: str, rows: pa.Table) -> None:
     print_line()
     print_line(title, "bold")
     if not len(rows):
         return
     # Beside a probability, the score and the rank would take the room that names and reasons need.
-    spare = ("score", "rank") if "probability" in rows.column_names else ()
+    spare = (
+        ("score", "rank") if "probability" in rows.column_names and rows["probability"].null_count < len(rows) else ()
+    )
     rows = rows.select(
         [name for name in rows.column_names if name not in spare and not _says_nothing(rows[name], name)]
     )
@@ -46,7 +43,7 @@ def print_table(title: str, rows: pa.Table) -> None:
         )
         # A heading of several words is stacked, so that a column of numbers stays narrow.
         heading = textwrap.fill(printable(field.name), 9, break_long_words=False)
-        fixed = numeric or pa.types.is_boolean(field.type)
+        fixed = numeric or field.name == "at" or pa.types.is_boolean(field.type)
         table.add_column(Text(heading), justify="right" if numeric else "left", overflow="fold", no_wrap=fixed)
     for row in zip(*(_formatted(column) for column in rows.columns), strict=True):
         table.add_row(*map(Text, row))
@@ -56,7 +53,7 @@ def print_table(title: str, rows: pa.Table) -> None:
 
 
 def _says_nothing(column: pa.ChunkedArray, name: str) -> bool:
-    return name in ("query", "direction", "reason") and set(column.to_pylist()) <= {None, "", "out"}
+    return name in ("query", "direction", "reason", "probability") and set(column.to_pylist()) <= {None, "", "out"}
 
 
 def _formatted(column: pa.ChunkedArray) -> list[str]:

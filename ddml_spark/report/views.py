@@ -54,11 +54,12 @@ class View:
         for batch in self.batches():
             total += len(batch)
             kept.append(batch)
-            if limit is not None and total > limit:
+            # Cutting at every batch would sort the same rows again and again.
+            if limit is not None and sum(map(len, kept)) > 2 * limit:
                 rows = pa.concat_tables(kept)
                 kept = [rows.take(pc.select_k_unstable(rows, limit, keys) if keys else np.arange(limit))]
         rows = pa.concat_tables(kept)
-        rows = rows.sort_by(keys) if keys else rows
+        rows = (rows.sort_by(keys) if keys else rows)[:limit]
         return rows.sort_by([("query", "ascending"), ("rank", "ascending")]) if self.name == "ranks" else rows, total
 
 
@@ -67,6 +68,15 @@ def view_of(stored: Stored, table: str) -> View:
         return View(table, partial(read_batches, stored, table))
     corpus = Corpus.open(stored.location)
     return View(table, partial(_pages, corpus) if table == "nodes" else partial(_named, corpus, table))
+
+
+def edits_and_related(suggestions: View) -> tuple[View, View]:
+    """The suggestions that have words to carry their link, and the rest. Formats 1 and 2 have only the rest."""
+
+    def is_edit(rows: pa.Table) -> pa.ChunkedArray:
+        return pc.is_valid(rows["anchor"] if "anchor" in rows.column_names else pa.nulls(len(rows)))
+
+    return suggestions.where(is_edit), suggestions.where(lambda rows: pc.invert(is_edit(rows)))
 
 
 def read_batches(stored: Stored, table: str, columns: list[str] | None = None) -> Iterator[pa.Table]:
@@ -102,9 +112,9 @@ def _named(corpus: Corpus, table: str) -> Iterator[pa.Table]:
         )
 
 
-def about_pages(view: View, pages: Sequence[str], corpus: Corpus | None) -> View:
+def about_pages(view: View, pages: Sequence[str], corpus: Corpus | None, columns: list[str] | None = None) -> View:
     """The rows that name one of the pages. A redirect stands for its page, and a misspelling is an error."""
-    columns = _page_columns(view, "--page")
+    columns = columns or _page_columns(view, "--page")
     unseen = set(pages)
     for batch in view.having(columns, pa.array(pages, pa.large_string())).batches():
         unseen.difference_update(name for each in columns for name in pc.unique(as_strings(batch[each])).to_pylist())

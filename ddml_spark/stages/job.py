@@ -60,8 +60,7 @@ class Recipe:
     def __init__(
         self, kind: str, inputs: Sequence[str | Location | Stored], settings: Settings, **arguments: Any
     ) -> None:
-        self.kind, self.settings = kind, settings
-        self.inputs = Provenance(inputs, model="suggestions" if kind == "suggestions" else "model")
+        self.kind, self.settings, self.inputs = kind, settings, Provenance(kind, inputs)
         sections = set(_SETTINGS_OF.get(kind, Settings.model_fields)) - _NEVER_RECORDED
         self.facts = {
             "settings": settings.model_dump(mode="json", include=sections),

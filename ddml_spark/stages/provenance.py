@@ -11,17 +11,13 @@ from ddml_spark.engine.location import Location
 from ddml_spark.store.journal import finish_interrupted
 from ddml_spark.store.manifest import Stored, read_manifest
 
-# Links may lead to these, so their names count, but no reader opens them.
-_ATTACHMENTS = (
-    *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".heic", ".tif", ".tiff", ".bmp", ".svg", ".pdf", ".epub"),
-    *(".mp3", ".m4a", ".wav", ".ogg", ".flac", ".mp4", ".mov", ".mkv", ".webm", ".woff", ".woff2", ".ttf"),
-)
-
 
 class Provenance:
-    """The inputs of a stage. A run stands for its corpus where it comes first, and otherwise for its `model`."""
+    """The inputs of a stage that writes `kind`. A run stands for its corpus if it comes first, or else its model."""
 
-    def __init__(self, inputs: Sequence[str | Location | Stored], model: str = "model") -> None:
+    def __init__(self, kind: str, inputs: Sequence[str | Location | Stored]) -> None:
+        self.kind = kind
+        model = "suggestions" if kind == "suggestions" else "model"
         self.tables = [each for each in inputs if isinstance(each, str) and each.startswith(TABLE_PREFIX)]
         self.stored: list[Stored] = []
         self.matches: list[Location] = []  # the user's files and folders
@@ -46,7 +42,8 @@ class Provenance:
 
     def digest(self, cluster: Cluster | None = None) -> str:
         """The same wherever the inputs are moved to, as long as they move together."""
-        found = checksums(self._read, cluster)
+        configuration = self._configuration()
+        found = checksums(self._read | configuration, cluster)
         files = [
             [(file.relative_to(match) or file.name, found.get(file)) for file in sizes]
             for match, sizes in zip(self.matches, self._sizes, strict=True)
@@ -55,20 +52,37 @@ class Provenance:
         root = posixpath.commonpath([match.uri for match in self.matches if match.is_local] or ["/"])
         layout = [match.uri.removeprefix(root) for match in self.matches if match.is_local]
         # A catalog does not say when a table last changed, so nothing made from one is ever reused.
-        return digest([[each.digest for each in self.stored], files, layout, self.tables and uuid.uuid4().hex])
+        tables = self.tables and uuid.uuid4().hex
+        configured = [(file.name, found[file]) for file in configuration]
+        return digest([[each.digest for each in self.stored], files, layout, configured, tables])
+
+    def _configuration(self) -> dict[Location, int]:
+        """A site's own settings, which may lie above its notes."""
+        if self.kind != "corpus":
+            return {}
+        from ddml_spark.sources.markdown.dialects import configuration_files
+        from ddml_spark.sources.markdown.endings import HTML, MARKDOWN
+
+        folders = {
+            match.parent if match in sizes else match
+            for match, sizes in zip(self.matches, self._sizes, strict=True)
+            if any(file.name.lower().endswith(MARKDOWN + HTML) for file in sizes)
+        }
+        return {file: file.info().size or 0 for folder in sorted(folders) for file in configuration_files(folder)}
 
     @cached_property
     def _sizes(self) -> list[dict[Location, int]]:
         return [match.walk() for match in self.matches]
 
-    @property
+    @cached_property
     def _read(self) -> dict[Location, int]:
-        return {
-            file: size
-            for match, sizes in zip(self.matches, self._sizes, strict=True)
-            for file, size in sizes.items()
-            if file == match or not file.name.lower().endswith(_ATTACHMENTS)
-        }
+        """Links may lead to a collection's images and the like, so their names count, but no reader opens them."""
+        files = {file: size for sizes in self._sizes for file, size in sizes.items()}
+        if self.kind != "corpus":
+            return files
+        from ddml_spark.sources.markdown.endings import MEDIA
+
+        return {file: size for file, size in files.items() if not file.name.lower().endswith(MEDIA)}
 
 
 def _output(given: str | Location | Stored, of_a_run: str) -> Stored | None:

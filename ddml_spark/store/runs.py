@@ -19,11 +19,12 @@ _HEAD_BYTES = 4096
 class Stages(NamedTuple):
     current: dict[str, Stored]  # by folder name
     outdated: dict[str, str]  # why each other one is left out
+    skipped: dict[str, str]  # why the run did not write one
 
 
 def stages_in(folder: Location) -> Stages:
     """The finished stages of a run, even of one that was stopped."""
-    stages = Stages({}, {})
+    stages = Stages({}, {}, (read_manifest(folder) or {}).get("skipped", {}))
     for name in FOLDERS:
         finish_interrupted(folder / name)
     for name in (name for name in FOLDERS if read_manifest(folder / name)):

@@ -115,6 +115,11 @@ def test_an_edit_that_keeps_size_and_time_is_seen(run, here):
     assert "inputs have changed" in run("old").stderr
 
 
+def test_a_sites_settings_above_its_notes_are_an_input(run, here):
+    (here / "mkdocs.yml").write_text("site_name: Pots\ndocs_dir: old\n")
+    assert "inputs have changed" in run("old").stderr
+
+
 def flip(content):
     return content[:-30] + bytes([content[-30] ^ 1]) + content[-29:]
 

@@ -1,10 +1,47 @@
+import os
 import shutil
 
 import pyarrow as pa
 import pytest
+from playwright.sync_api import sync_playwright
 
 from ddml_spark.engine.location import Location
+from ddml_spark.report.page import write_report
 from ddml_spark.store.output import Draft
+
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if program is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+
+
+@pytest.fixture
+def opened(browser, tmp_path):
+    """Opens a folder's report offline. No report may log an error or ask for another file."""
+    complaints = []
+    context = browser.new_context(offline=True, has_touch=True)
+
+    def open_report(folder, width=1200):
+        file = tmp_path / "report.html"
+        write_report(Location.of(folder), Location.of(file))
+        page = context.new_page()
+        page.set_viewport_size({"width": width, "height": 800})
+        for event in ("pageerror", "console"):
+            page.on(event, lambda complaint: complaints.append(complaint))
+        page.on("request", lambda request: request.url == file.as_uri() or complaints.append(request.url))
+        page.goto(file.as_uri())
+        page.wait_for_selector("body:not([aria-busy])")
+        return page
+
+    yield open_report
+    context.close()
+    assert complaints == []
 
 
 @pytest.fixture
@@ -44,11 +81,11 @@ def small_run(tmp_path, make_corpus, write_output):
         "reason": [None, 'mentions "bees"', "shares words", 'mentions "Bée"'],
     }
     links = {
-        "category": ["Garden"] * 3,
-        "src": ["Bee", "Rose", "Ant"],
-        "dst": ["Rose", "Ant", "Bee"],
-        "score": [2.0, 1.0, -1.0],
-        "predicted": [True, True, False],
+        "category": ["Garden"] * 3 + ["Outdoors"],
+        "src": ["Bee", "Rose", "Ant", "Bee"],
+        "dst": ["Rose", "Ant", "Bee", "Rose"],
+        "score": [2.0, 1.0, -1.0, 0.5],
+        "predicted": [True, True, False, True],
     }
     write_output(run / "suggestions", "suggestions", {"suggestions": suggestions}, inputs=inputs)
     write_output(run / "links", "links", {"links": links}, inputs=inputs)

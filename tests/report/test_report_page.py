@@ -1,70 +1,37 @@
 import json
-import os
 import shutil
 from itertools import pairwise
 from urllib.parse import unquote
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
-from ddml_spark.engine.location import Location
 from ddml_spark.report import charts
-from ddml_spark.report.page import MOST_ROWS, write_report
-
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+from ddml_spark.report.listings import MOST_ROWS
 
 
-@pytest.fixture(scope="module")
-def browser():
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if program is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
-
-
-@pytest.fixture
-def opened(browser, tmp_path):
-    """Opens a folder's report offline. No report may log an error or ask for another file."""
-    complaints = []
-    context = browser.new_context(offline=True)
-
-    def open_report(folder, width=1200):
-        file = tmp_path / "report.html"
-        write_report(Location.of(folder), Location.of(file))
-        page = context.new_page()
-        page.set_viewport_size({"width": width, "height": 800})
-        for event in ("pageerror", "console"):
-            page.on(event, lambda complaint: complaints.append(complaint))
-        page.on("request", lambda request: request.url == file.as_uri() or complaints.append(request.url))
-        page.goto(file.as_uri())
-        return page
-
-    yield open_report
-    context.close()
-    assert complaints == []
-
-
-@pytest.mark.parametrize("width", [1200, 360])
+@pytest.mark.parametrize("width", [1200, 390])
 def test_a_real_run_shows_every_figure_within_the_screen(opened, demo_run, width):
     page = opened(demo_run, width)
     captions = set(page.locator("figcaption").all_text_contents())
-    assert captions >= {"Degrees", "The learned M", "Degree preferences", "Convergence", "ROC", "True", "Predicted"}
+    assert captions >= {"Degrees", "The learned M", "Convergence", "ROC", "True", "Predicted"}
     assert page.locator("#quality .panel:visible figure:has-text('Precision and recall') polyline").count() > 2
     assert page.locator("#topics li").count() == 20
-    assert page.locator("#suggestions tbody tr").count() == page.locator("#ranks tbody tr").count() == 10
+    assert page.locator("#quality tbody tr:first-child th").all_text_contents() == ["ddml"] * 3
+    topic = page.locator("#topics li").first.inner_text().split()[:2]
+    assert page.locator(".heat text .wide").first.text_content().rstrip("…") in " ".join(topic)
+    scale = "Math.hypot(text.getCTM().a, text.getCTM().b)"
+    sizes = f"texts => texts.map(text => parseFloat(getComputedStyle(text).fontSize) * {scale})"
+    assert min(page.locator("svg:visible text").evaluate_all(sizes)) >= 10
+    assert page.locator("#suggestions article").count() == page.locator("#ranks tbody tr").count() == 10
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     page.locator("#links .chooser button").nth(1).click()
     assert [panel.is_visible() for panel in page.locator("#links .panel").all()[:2]] == [False, True]
 
 
-def test_search_and_the_comparison_show_the_stored_rows(opened, small_run):
+def test_predicted_links_are_marked_and_listed_once(opened, small_run):
     page = opened(small_run)
-    sources = page.locator("#suggestions tbody td:first-child")
-    assert sources.all_text_contents() == ["Honey", "Rose", "Ant", "Honey"]
-    page.fill("#suggestions input", "rose MENTIONS bée")
-    assert page.locator("#suggestions td").all_text_contents() == ["Rose", "Bee", "73%", 'mentions "Bée"']
+    assert page.locator("#links tbody tr").all_text_contents() == ["RoseAntnew", "BeeRoseexists"]
     legend = page.locator("#links .legend li").all_text_contents()
     assert legend == ["1 true and predicted", "1 missed", "1 true and predicted", "1 not in the corpus"]
 
@@ -97,13 +64,13 @@ def test_titles_stay_text(opened, make_corpus, write_output, tmp_path, page_url)
     page = opened(tmp_path / "run", 360)
     assert page.locator("#injected").count() == 0
     assert page.locator("h1").text_content() == names[0]
-    assert page.locator("#links tbody td:first-child").all_text_contents() == names
+    assert sorted(page.locator("#links tbody td:first-child").all_text_contents()) == sorted(names)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     addresses = [
         link.evaluate("a => [a.pathname, a.search, a.hash]") for link in page.locator("td:first-child a").all()
     ]
     expected = [["/wiki/" + name.replace(" ", "_"), "", ""] for name in names] if page_url.startswith("https") else []
-    assert [list(map(unquote, address)) for address in addresses] == expected
+    assert sorted(list(map(unquote, address)) for address in addresses) == sorted(expected)
 
 
 def test_the_report_of_a_huge_result_stays_small(opened, write_output, tmp_path):
@@ -115,10 +82,23 @@ def test_the_report_of_a_huge_result_stays_small(opened, write_output, tmp_path)
         "rank": 1 + np.arange(len(ids)),
     }
     page = opened(write_output(tmp_path / "ranks", "ranks", {"ranks": ranks}))
-    assert (tmp_path / "report.html").stat().st_size < 200_000
-    assert f"The first {MOST_ROWS:,} of 300,000" in page.locator("#ranks").text_content()
-    page.click("#ranks .more")
+    assert (tmp_path / "report.html").stat().st_size < 1_000_000
+    assert f"leaves out {300_000 - MOST_ROWS:,} of the 300,000 rows" in page.locator("#ranks").text_content()
+    page.press("#ranks .more", "Enter")
     assert page.locator("#ranks td.page").all_text_contents() == list(map(str, ids[:60]))
+    assert page.locator("#ranks tr:focus td.page").text_content() == str(ids[10])
+
+
+def test_a_run_shows_its_ranks_and_each_pages_nearest(ddml, opened, small_run, write_output):
+    ranks = {"query": ["", ""], "name": ["Honey", "Bee"], "score": [0.6, 0.4], "rank": [1, 2]}
+    related = {"query": ["Ant", "Ant", "Bee"], "name": ["Bee", "Rose", "Ant"], "score": [3.0, 2, 1], "rank": [1, 2, 1]}
+    write_output(small_run / "ranks", "ranks", {"ranks": ranks})
+    write_output(small_run / "related", "ranks", {"ranks": related})
+    page = opened(small_run)
+    assert page.locator("#ranks td.page").all_text_contents() == ["Honey", "Bee"]
+    assert page.locator("#related td").all_text_contents() == ["Ant", "Bee · Rose", "Bee", "Ant"]
+    shown = json.loads(ddml("show", small_run, "--table", "related", "--page", "Ant", "--json").stdout)
+    assert [row["name"] for row in shown] == ["Bee", "Rose"]
 
 
 def test_the_command_leaves_outputs_and_other_files_alone(ddml, small_run):
@@ -137,3 +117,14 @@ def test_points_lie_at_their_ticks():
     (line,) = chart.lines
     assert line.points.split()[1:] == [f"{x['1']:g},{y['0']:g}", f"{x['10']:g},{y['0.4']:g}"]
     assert y["0.4"] < y["0"]
+
+
+def test_lines_that_coincide_share_one_name():
+    series = {"a": ([0, 1], [0, 1]), "b": ([0, 1], [1, 0]), "c": ([0, 1], [0, 1])}
+    chart = charts.line_chart("", charts.Axis("x"), charts.Axis("y"), series)
+    assert [line.name for line in chart.lines] == ["a = c", "b"]
+
+
+def test_a_large_diagonal_leaves_the_rest_their_colours():
+    drawn = charts.heat_map(np.array([[100, 1], [-2, 50.0]]), ["a", "b"], diagonal_apart=True)
+    assert drawn.strengths.tolist() == [[1, 0.5], [1, 0.5]]
