@@ -70,7 +70,7 @@ def test_disambiguation_pages_and_hidden_categories_are_known(ingest):
 
 @pytest.mark.parametrize(("year", "text"), [(2019, "XML"), (2021, "JSON")])
 def test_the_later_revision_wins_across_formats(ingest, year, text):
-    record = lines({"title": "A", "text": "JSON", "version": 5, "timestamp": f"{year}-06-01T10:00:00Z"})
+    record = lines({"title": "A", "text": "JSON", "version": 5, "timestamp": f"{year}-06-01T10:00:00.5Z"})
     assert ingest({"w.json": record, "w.xml": export(page("A", "XML"))}).text == {"A": text}
 
 

@@ -12,7 +12,7 @@ from pyarrow import json
 
 from ddml_spark.kernels.dumps.export_xml import revision_keys
 from ddml_spark.kernels.places import Prose, lines_as_prose
-from ddml_spark.kernels.strings import as_strings, contiguous
+from ddml_spark.kernels.strings import as_integers, as_strings, contiguous
 from ddml_spark.kernels.wikitext.titles import CATEGORY, MAIN
 from ddml_spark.sources.mediawiki import reasons
 from ddml_spark.sources.mediawiki.files import BATCH_BYTES, MAX_RECORD_BYTES, DumpFile
@@ -26,7 +26,7 @@ _FIELDS = pa.schema(
         "namespace_text": pa.string(),
         "page_type": pa.string(),
         "version": pa.int64(),
-        "timestamp": pa.timestamp("s"),
+        "timestamp": pa.string(),
         "text": pa.string(),
         "template": pa.list_(pa.string()),
         "category": pa.list_(pa.string()),
@@ -99,7 +99,8 @@ def _part(documents: pa.Table, site: Site) -> Part:
     redirect_namespaces = redirects.field("namespace").fill_null(MAIN).to_numpy()
     aliases = site.full_names(redirect_namespaces, _spaced(redirects.field("title")))
     usable = site.has_chosen(redirect_namespaces) & np.asarray(aliases.is_valid())
-    text, hours = pages["text"].fill_null(""), pc.strftime(pages["timestamp"], "%Y%m%d%H").cast(pa.int64())
+    text, digits = pages["text"].fill_null(""), pc.replace_substring_regex(pages["timestamp"], "[^0-9]", "")
+    hours = as_integers(pc.utf8_slice_codeunits(digits, 0, len("YYYYMMDDHH")))
     columns = {
         "text": text,
         "title": titles.filter(is_chosen),
