@@ -29,7 +29,8 @@ _BEGINNINGS = {
     "xml": re.compile(rb"\s*(?:(?:<\?[^>]*>|<!--.*?-->|<!DOCTYPE[^>]*>)\s*){0,8}+<mediawiki[\s>]", re.DOTALL),
     "sql": re.compile(
         rb"\s*(?=--|/\*|[A-Za-z]+ )(?:.{0,200}-- (?:MySQL|MariaDB|phpMyAdmin SQL) [Dd]ump"
-        rb"|.*\b(?i:CREATE TABLE|INSERT INTO) [^(]{1,100}\([^;]{0,2000}?\b(?:page_id|lt_id|pp_page|(?:rd|pl|cl)_from)\b)",
+        rb"|.*\b(?i:CREATE TABLE|INSERT INTO) [^(]{1,100}\([^;]{0,2000}?"
+        rb"\b(?:page_id|lt_id|pp_page|(?:rd|pl|cl)_from)\b)",
         re.DOTALL,
     ),
     "cirrus": re.compile(rb'\s*\{\s*"index"\s*:\s*\{|\s*\{[^\n]*"outgoing_link"\s*:'),
