@@ -1,12 +1,15 @@
 """Ingest of a large vault, beside only parsing it with markdown-it-py."""
 
+import shutil
 import sys
+import tarfile
 from collections.abc import Iterator
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import Row, benchmark, ddml, run
+from benchmarks.harness import DATA, Row, benchmark, ddml, run
 from ddml_spark.store.corpus import Corpus
 
 _NOTE = """---
@@ -33,7 +36,9 @@ aliases: [{title} {i}]
 {11} [{short}](../f{folder}/Note%20{d}.md) {12}. {13}, é {14} [[Note {e}]].
 """
 _PEER = """
+import shutil
 import sys
+import tarfile
 from multiprocessing import Pool
 from pathlib import Path
 
@@ -55,21 +60,42 @@ _FOLDERS = 100
 
 @benchmark
 def ingest_notes(folder: Path, scale: float) -> Iterator[Row]:
-    """A generated vault of 100,000 notes, with front matter, headings, lists, code, and five links among them each.
+    """Two folders of 100,000 notes. One holds copies of three real collections: a personal handbook, and the Rust
+    project's guide and reference. The other is generated: short notes with front matter and five links each.
 
     The peer is a script that reads each note and parses it with markdown-it-py, in a process for each core, and keeps
-    nothing. `ddml ingest` also resolves the links, counts the words and writes the corpus. Both are whole commands.
+    nothing. `ddml ingest` also hashes the files, resolves the links, counts the words and writes the corpus. Both are
+    timed as whole commands.
     """
     n_notes = int(100_000 * scale)
-    n_bytes = write_vault(folder / "vault", n_notes)
     (folder / "peer.py").write_text(_PEER)
-    peer = run(sys.executable, folder / "peer.py", folder / "vault")
-    ours = ddml("ingest", folder / "vault", "--out", folder / "corpus")
-    corpus = Corpus.open(str(folder / "corpus"))
-    if corpus.n_pages != n_notes or "links to missing pages" in corpus.manifest["dropped"]:
-        raise RuntimeError(f"ddml found {corpus.n_pages} pages, and left out {corpus.manifest['dropped']}.")
-    note = f"{n_bytes / 1e6:.0f} MB, {corpus.n_links:,} links; peak {ours.peak_bytes / 2**30:.1f} GiB"
-    yield Row(f"`ingest` of {n_notes:,} notes", ours.seconds, "markdown-it-py, parsing only", peer.seconds, 2, note)
+    for kind, write in {"real": copy_collections, "short generated": write_vault}.items():
+        vault = folder / "vault"
+        n_bytes = write(vault, n_notes)
+        peer = run(sys.executable, folder / "peer.py", vault)
+        ours = ddml("ingest", vault, "--out", folder / "corpus", "--overwrite")
+        corpus = Corpus.open(str(folder / "corpus"))
+        if corpus.n_pages != n_notes or corpus.n_links < n_notes:
+            raise RuntimeError(f"ddml found {corpus.n_pages} pages and {corpus.n_links} links.")
+        shutil.rmtree(vault)
+        note = f"{n_bytes / 1e6:.0f} MB, {corpus.n_links:,} links; peak {ours.peak_bytes / 2**30:.1f} GiB"
+        work = f"`ingest` of {n_notes:,} {kind} notes"
+        yield Row(work, ours.seconds, "markdown-it-py, parsing only", peer.seconds, 2, note)
+
+
+def copy_collections(vault: Path, n_notes: int) -> int:
+    """Returns its size in bytes."""
+    notes = {}
+    for packed in sorted((DATA / "notes").glob("*.tar.xz")):
+        with tarfile.open(packed) as archive:
+            members = (member for member in archive if member.name.endswith(".md"))
+            notes |= {f"{packed.name[:-7]}/{each.name}": archive.extractfile(each).read() for each in members}
+    n_bytes = 0
+    for i, (name, content) in zip(range(n_notes), cycle(notes.items())):
+        file = vault / str(i // len(notes)) / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        n_bytes += file.write_bytes(content)
+    return n_bytes
 
 
 def write_vault(vault: Path, n_notes: int) -> int:

@@ -1,5 +1,6 @@
 """Rounds of tasks that are Python code, of which threads would run one at a time."""
 
+import gc
 import signal
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -20,11 +21,13 @@ def processes(engine: Engine, n_tasks: int) -> Iterator[Map]:
     # Unlike the standard library's, these processes do not run the user's script again.
     from loky import ProcessPoolExecutor
 
-    deaf = (signal.SIGINT, signal.SIG_IGN)
-    pool = ProcessPoolExecutor(
-        min(engine.workers, n_tasks), timeout=_IDLE_SECONDS, initializer=signal.signal, initargs=deaf
-    )
+    pool = ProcessPoolExecutor(min(engine.workers, n_tasks), timeout=_IDLE_SECONDS, initializer=_prepare)
     try:
         yield lambda task, items, label: engine.map(lambda item: pool.submit(task, item).result(), items, label)
     finally:
         pool.shutdown(kill_workers=True)
+
+
+def _prepare() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the command ends its processes itself
+    gc.set_threshold(1_000_000)  # looking for cycles among a task's many tuples would take a quarter of its time

@@ -11,16 +11,14 @@ from ddml_spark.engine.location import Location
 from ddml_spark.sources.html import parse_page
 from ddml_spark.sources.markdown.dialects import Dialect, detect
 from ddml_spark.sources.markdown.directory import Directory, Entry, Miss, composed
-from ddml_spark.sources.markdown.endings import HTML, MARKDOWN, ending_of, without_ending
+from ddml_spark.sources.markdown.endings import HTML, ending_of
 from ddml_spark.sources.markdown.globs import matcher
 from ddml_spark.sources.markdown.parse import parse_markdown, parse_template
-from ddml_spark.sources.note import MAX_NOTE_BYTES, BrokenNote, Link, Note
+from ddml_spark.sources.note import MAX_NOTE_BYTES, BrokenNote, Link, LinkKind, Note
 from ddml_spark.sources.tables.source import encoding_of
 
 if TYPE_CHECKING:
     from ddml_spark.config import Settings
-
-_MOST_REDIRECTS = 5
 
 
 @dataclass(frozen=True)
@@ -62,13 +60,14 @@ class Rules:
             return Entry(path, None, [], self.dialect.addresses(path, note), note.redirect)
         return Entry(path, name, self.dialect.aliases(path, note), self.dialect.addresses(path, note))
 
-    def resolve(self, directory: Directory, source: Entry, target: str, kind: str) -> str | Miss:
+    def resolve(self, directory: Directory, source: Entry, target: str, kind: str, hops: int = 5) -> str | Miss:
+        """`hops` is how many redirects may still be followed."""
         found = self.dialect.resolve(directory, source, target, kind)
-        for _ in range(_MOST_REDIRECTS):
-            if isinstance(found, Miss) or not found.redirect:
-                break
-            found = self.dialect.resolve(directory, found, found.redirect, kind)
-        return found if isinstance(found, Miss) else found.name or Miss.OUTSIDE
+        if not isinstance(found, Entry):
+            return found
+        if found.redirect and hops:
+            return self.resolve(directory, found, found.redirect, LinkKind.HTML, hops - 1)
+        return found.name or Miss.OUTSIDE
 
 
 @dataclass
@@ -131,7 +130,7 @@ def unique_names(paths: Mapping[str, str]) -> dict[str, str]:
     """Each file's name: the path given for it, without the ending. Where that is taken, the file's whole path."""
     names: dict[str, str] = {}
     for file in sorted(paths, key=lambda file: not file.endswith(".md")):
-        name = composed(printable(without_ending(paths[file], MARKDOWN + HTML)))
+        name = composed(printable(paths[file].rpartition(".")[0]))
         if name in names:
             name = composed(printable(file))
         while name in names:

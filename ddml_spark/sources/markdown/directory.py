@@ -46,6 +46,11 @@ class Directory:
             return None
         return self.by_path.get(path) or self.by_path.get(f"{path}.md") or self._by_stem.get(_stem(path))
 
+    def only(self, name: str) -> Entry | None:
+        """The note of a bare name that no other has, which is where most wikilinks lead."""
+        namesakes = self._by_tail.get(name.casefold(), ())
+        return namesakes[0] if len(namesakes) == 1 and "." not in name else None
+
     def nearest(self, tail: str, folder: str) -> Entry | None:
         """Of the notes whose paths end so, the one that shares the most folders with `folder`."""
         key = _stem(tail)

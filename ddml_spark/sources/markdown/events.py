@@ -22,23 +22,37 @@ class Walk(Text):
     heading: str | None = None
 
     def read(self, events: Events) -> None:
+        """Most of ingest's time is spent here, so the commonest events come first and take no further call."""
+        source, shown, prose, labels, find_flag = self.source, self.shown, self.prose, self.labels, self.flags.find
         for event, where in events:
-            if event.__class__ is str:
-                self.shown += b"" if event == "Rule" else b" "
-            elif "Text" in event:
-                self.add_run(where["start"], where["end"])
+            if "Text" in event:
+                start, stop = where["start"], where["end"]
+                if find_flag(1, start and start - 1, stop) >= 0 and self.add_marked_run(start, stop):
+                    continue
+                if not (labels or self.in_heading or self.unclosed):
+                    prose += (len(shown), len(shown) + stop - start, start, 0)
+                shown += source[start:stop]
             elif "End" in event:
-                self._end(event["End"], where["end"])
+                tag = event["End"]
+                if tag == "Link":
+                    while labels and self._end_link(where["end"]) is LinkKind.HTML:
+                        pass
+                elif tag.__class__ is not str or tag not in _EMPHASES:
+                    if labels or self.in_heading:
+                        self._end_inlines(tag, where["end"])
+                    self.end_block()
             elif "Start" in event:
                 tag = event["Start"]
-                if tag == "HtmlBlock":
-                    self._add_html_block(events, where["start"], where["end"])
-                elif tag.__class__ is not str:
+                if tag.__class__ is not str:
                     self._start(tag, events, where["start"], where["end"])
-                elif tag not in _EMPHASES:
-                    self.end_block()
+                elif tag == "HtmlBlock":
+                    self._add_html_block(events, where["start"], where["end"])
+            elif event == "Rule":
+                self.end_block()
+            elif event.__class__ is str:  # a line break
+                shown += b" "
             elif "Code" in event:
-                self.shown += event["Code"].encode()
+                shown += event["Code"].encode()
             elif "InlineHtml" in event:
                 self._add_html_tag(event["InlineHtml"], where["start"], where["end"])
 
@@ -49,18 +63,15 @@ class Walk(Text):
                 self._start_wikilink(target, kind["WikiLink"]["has_pothole"], events, start, stop)
             elif kind in ("Autolink", "Email"):
                 _take_element(events)
-                self.add_link(
-                    target if kind == "Autolink" else f"mailto:{target}", LinkKind.INLINE, len(self.shown), start, stop
-                )
+                self.add_link("mailto:" * (kind == "Email") + target, LinkKind.INLINE, len(self.shown), start, stop)
             else:
                 self.labels.append((target, _KINDS.get(kind, LinkKind.INLINE), len(self.shown), start))
         elif image := tag.get("Image"):
             _take_element(events)
-            target, is_wikilink = image["dest_url"].removesuffix("\\"), image["link_type"].__class__ is not str
-            if is_wikilink or without_ending(target) != target:
-                self.add_link(
-                    target, LinkKind.WIKILINK if is_wikilink else LinkKind.INLINE, len(self.shown), start, stop
-                )
+            target = image["dest_url"].removesuffix("\\")
+            kind = LinkKind.INLINE if isinstance(image["link_type"], str) else LinkKind.WIKILINK
+            if kind is LinkKind.WIKILINK or without_ending(target) != target:
+                self.add_link(target, kind, len(self.shown), start, stop)
         else:
             self.end_block()
             if "CodeBlock" in tag:
@@ -83,18 +94,13 @@ class Walk(Text):
             self.shown += (without_ending(name.rpartition("/")[2].strip()) or heading.lstrip("^")).encode()
         self.add_link(target, LinkKind.WIKILINK, before, start, stop)
 
-    def _end(self, tag: Any, stop: int) -> None:
-        if tag == "Link":
-            while self.labels and self._end_link(stop) is LinkKind.HTML:
-                pass
-        elif tag.__class__ is not str or tag not in _EMPHASES:
-            while self.labels:
-                self._end_link(stop)
-            if self.in_heading and self.heading is None:
-                opens = tag == {"Heading": "H1"} and b"\n" not in self.shown.lstrip()
-                self.heading = self.shown.decode().strip() if opens else ""
-            self.in_heading = False
-            self.end_block()
+    def _end_inlines(self, block: Any, stop: int) -> None:
+        while self.labels:
+            self._end_link(stop)
+        if self.in_heading and self.heading is None:
+            opens = block == {"Heading": "H1"} and b"\n" not in self.shown.lstrip()
+            self.heading = self.shown.decode().strip() if opens else ""
+        self.in_heading = False
 
     def _end_link(self, stop: int) -> LinkKind:
         target, kind, label_start, start = self.labels.pop()
@@ -131,7 +137,8 @@ class Walk(Text):
             # The HTML parser repeats a link that is left open, and the source does not.
             if places := anchors.get(link.target):
                 label = (link.start + before, link.stop + before) if link.start >= 0 else (-1, -1)
-                self.links.append((link.target, link.kind, *label, False, *places.pop()))
+                self.links.append((link.target, link.kind, *label, False))
+                self.markup += places.pop()
         if self.heading is None and not before:
             self.heading = fragment.heading
         self.end_block()

@@ -16,6 +16,7 @@ _MARKS = [
     rb"\{(?::|[ ]?(?:[.#][A-Za-z]|\w{1,20}=))[^{}]{0,200}+\}(?P<attributes>)",
     rb"==(?:(?<!\S==)(?=\S)|(?<=\S==)(?!\w))(?P<highlight>)",
     rb"\^(?<!\S\^)[\w-]++$(?P<block>)",
+    rb"\[TOC\](?P<contents>)",
     rb"\[(?P<opening>)",
     rb"\](?P<closing>)",
     rb"\\\\?[(\[](?P<escaped_opening>)",  # or the start of MathJax
@@ -30,7 +31,9 @@ _MARKS = [
 ]
 _MARK = re.compile(b"|".join(_MARKS))
 _OUTLINE_MARK = re.compile(b"|".join([*_MARKS, rb"\(\((?P<reference>[\da-f-]{36})\)\)"]))
-_HIDDEN = frozenset(("hidden", "note", "attributes", "highlight", "block"))
+_FLAGS = bytes(byte in b"\x1a[]{=^\\&:@#(" for byte in range(256))
+_FLAGS_WITH_DOT = bytes(flag or byte == ord(".") for byte, flag in enumerate(_FLAGS))
+_HIDDEN = frozenset(("hidden", "note", "attributes", "highlight", "block", "contents"))
 _WORD = (string.ascii_letters + string.digits + "._+-").encode()
 _BACKSLASH = ord("\\")
 
@@ -41,53 +44,57 @@ class Text:
     def __init__(self, source: bytes, syntax: Syntax) -> None:
         self.source, self.syntax = source, syntax
         self.shown = bytearray()
-        self.prose: list[int] = []  # start, stop and the start in the source, of one span after another
-        self.links: list[tuple[str, LinkKind, int, int, bool, int, int]] = []  # as in Link, and then its markup's range
+        # A 1 for each byte at which a mark may start. Few runs have any, and these are quicker to find than a mark.
+        self.flags = source.translate(_FLAGS_WITH_DOT if b"www." in source else _FLAGS)
+        self.prose: list[int] = []  # start, stop, the start in the source and 0, of one span after another
+        self.links: list[tuple[str, LinkKind, int, int, bool]] = []  # the first fields of Link
+        self.markup: list[int] = []  # start and stop in the source, of one link after another
         self.tags: list[str] = []
         self.labels: list[tuple[str, LinkKind, int, int]] = []  # open links: target, kind, label's and markup's start
         self.in_heading = False
         self.unclosed = 0  # brackets and inline HTML elements, which reach at most to the block's end
         self._find_mark = (_OUTLINE_MARK if syntax.outline else _MARK).search
 
-    @property
-    def in_prose(self) -> bool:
-        return not (self.labels or self.in_heading or self.unclosed)
-
     def end_block(self) -> None:
         self.unclosed = 0
         if self.shown and self.shown[-1] != 10:
             self.shown.append(10)
 
-    def add_run(self, start: int, stop: int) -> None:
-        """Add text that the parser found within one line."""
+    def add_marked_run(self, start: int, stop: int) -> bool:
+        """Add text that the parser found within one line, unless it turns out to be plain words."""
         source = self.source
         # The parser leaves out the backslash of an escape that opens a run.
         if start and source[start - 1] == _BACKSLASH:
             start -= 1
-        while mark := self._find_mark(source, start, stop):
+        mark = self._find_mark(source, start, stop)
+        if not mark:
+            return False
+        while mark:
             first = mark.start()
             if mark.lastgroup in ("address", "host", "mail"):
                 first = start + len(source[start:first].rstrip(_WORD))
             self._add_words(start, first)
             start = mark.end()
             self._add_mark(mark, source[first:start])
+            mark = self._find_mark(source, start, stop)
         self._add_words(start, stop)
+        return True
 
     def add_link(self, target: str, kind: LinkKind, label_start: int, start: int, stop: int) -> None:
         """Its label is all that was shown since `label_start`, and its markup is source[start:stop]."""
         if len(self.links) >= MAX_LINKS:
             raise BrokenNote(f"notes with over {MAX_LINKS:,} links")
+        self.markup += (start, stop)
         if label_start == len(self.shown):
-            self.links.append((target, kind, -1, -1, False, start, stop))
+            self.links.append((target, kind, -1, -1, False))
         else:
-            in_prose = self.in_prose and kind is not LinkKind.IMPLIED and self.source.find(b"`", start, stop) < 0
-            self.links.append((target, kind, label_start, len(self.shown), in_prose, start, stop))
+            is_quiet = self.labels or self.in_heading or self.unclosed or self.source.find(b"`", start, stop) >= 0
+            self.links.append((target, kind, label_start, len(self.shown), not is_quiet and kind != "implied"))
 
     def _add_words(self, start: int, stop: int) -> None:
-        words, before = self.source[start:stop], len(self.shown)
-        self.shown += words
-        if words and not (self.labels or self.in_heading or self.unclosed or words.isspace()):
-            self.prose += (before, before + stop - start, start)
+        if start < stop and not (self.labels or self.in_heading or self.unclosed):
+            self.prose += (len(self.shown), len(self.shown) + stop - start, start, 0)
+        self.shown += self.source[start:stop]
 
     def _add_mark(self, mark: re.Match[bytes], written: bytes) -> None:
         kind, before = mark.lastgroup or "", len(self.shown)

@@ -57,34 +57,27 @@ def parse_markdown(written: str, syntax: Syntax = VAULT) -> Note:
 
 
 def _placed(walk: Walk, source: Source) -> tuple[np.ndarray, list[Link]]:
-    spans = np.array(walk.prose, np.int64).reshape(-1, 3)
-    n_spans = len(spans)
-    bounds = np.array([at for link in walk.links for at in (link[5], link[6])], np.int64)
-    offsets = source.offsets(np.concatenate((spans[:, 2], bounds)))
+    """The prose and the links, at their places in the note as it was written."""
+    prose = np.array(walk.prose, np.int32).reshape(-1, 4)
+    n_spans = len(prose)
+    offsets = source.offsets(np.array(walk.prose[2::4] + walk.markup, np.int64))
     lines, columns = source.places(offsets)
-    prose = np.empty((n_spans, 4), np.int32)
-    prose[:, :2], prose[:, 2], prose[:, 3] = spans[:, :2], lines[:n_spans], columns[:n_spans]
-    is_quiet = source.is_quiet(offsets) if source.quiet else np.zeros(len(offsets), bool)
-    places = (each[n_spans::2].tolist() for each in (is_quiet, lines, columns, offsets))
+    prose[:, 2], prose[:, 3] = lines[:n_spans], columns[:n_spans]
+    firsts, lasts = offsets[n_spans::2].tolist(), offsets[n_spans + 1 :: 2].tolist()
+    places = zip(lines[n_spans::2].tolist(), columns[n_spans::2].tolist(), firsts, lasts, strict=True)
     links = [
-        Link(
-            target.replace(SPACE, " ").strip(),
-            kind,
-            start,
-            stop,
-            in_prose and not quiet,
-            line,
-            column,
-            source.written[first:last],
-        )
-        for (target, kind, start, stop, in_prose, _, _), quiet, line, column, first, last in zip(
-            walk.links, *places, offsets[n_spans + 1 :: 2].tolist(), strict=True
-        )
+        Link(target.replace(SPACE, " ").strip(), kind, start, stop, in_prose, line, column, source.written[first:last])
+        for (target, kind, start, stop, in_prose), (line, column, first, last) in zip(walk.links, places, strict=True)
     ]
+    if source.quiet:
+        is_quiet = source.is_quiet(offsets)
+        for at in is_quiet[n_spans::2].nonzero()[0]:
+            links[at] = links[at]._replace(in_prose=False)
+        prose, offsets = prose[~is_quiet[:n_spans]], offsets[~is_quiet]
     if source.is_reworded:
-        words = (walk.shown[start:stop].decode() for start, stop in spans[:, :2].tolist())
-        is_quiet[:n_spans] |= ~np.fromiter(map(source.written.startswith, words, offsets.tolist()), bool)
-    return prose[~is_quiet[:n_spans]], links
+        words = (walk.shown[start:stop].decode() for start, stop in prose[:, :2].tolist())
+        prose = prose[np.fromiter(map(source.written.startswith, words, offsets.tolist()), bool)]
+    return prose, links
 
 
 def _links_in_properties(source: Source, front_matter: FrontMatter, syntax: Syntax) -> list[Link]:

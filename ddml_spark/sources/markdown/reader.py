@@ -16,9 +16,8 @@ from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.strings import contiguous
 from ddml_spark.sources.markdown.collection import Collection, printable
-from ddml_spark.sources.markdown.directory import folder_of, upwards
-from ddml_spark.sources.markdown.endings import ending_of
-from ddml_spark.sources.markdown.rounds import ENTRIES, Group, link_group, parse_group, table_of
+from ddml_spark.sources.markdown.directory import composed, folder_of, upwards
+from ddml_spark.sources.markdown.rounds import ENTRIES, Group, columns_of, link_group, parse_group, table_in
 from ddml_spark.sources.note import Note
 from ddml_spark.sources.part import Part, Reading
 from ddml_spark.sources.tables.source import grouped
@@ -36,7 +35,7 @@ def read_notes(engine: Engine, collection: Collection, split_bytes: int, has_oth
     costs = [size + _BYTES_PER_FILE for _, _, size in files]
     groups = [Group(some, engine.scratch()) for some in grouped(files, costs, split_bytes // 8)]
     stores, directory = [group.store for group in groups], engine.scratch()
-    unread = table_of([rules.entry(path, None, Note()) for path in collection.unread], ENTRIES)
+    unread = pa.table(columns_of([rules.entry(path, None, Note()) for path in collection.unread], ENTRIES))
     with processes(engine, sum(costs) // _BYTES_FOR_A_PROCESS) as run:
         parsed = run(partial(parse_group, rules), groups, "Reading notes")
         broken = {file: reason for each in parsed for file, reason in each.broken.items()}
@@ -53,7 +52,7 @@ def _facts(collection: Collection, broken: dict[str, str], languages: Counter[st
     if 2 * len(broken) > len(collection.names):
         file, reason = next(iter(broken.items()))
         raise DdmlError(f"Most notes in {root} cannot be read. {file} is one of the {reason}. Correct or exclude them.")
-    renamed = [printable(file) for file, name in collection.names.items() if ending_of(file) == ending_of(name)]
+    renamed = [printable(file) for file, name in collection.names.items() if name.rstrip("'") == composed(file)]
     noted = broken | dict.fromkeys(renamed, "notes whose name another has, so that they keep their ending")
     named = dict(islice(noted.items(), _MOST_NAMED))
     for file, reason in named.items():
@@ -64,14 +63,13 @@ def _facts(collection: Collection, broken: dict[str, str], languages: Counter[st
 
 
 def _write_directory(stores: Sequence[Location], unread: pa.Table, directory: Location) -> None:
-    directory.write_table(
-        pa.concat_tables([*((store / "entries").read_table().cast(ENTRIES) for store in stores), unread])
-    )
+    entries = pa.concat_tables([*(table_in(store / "entries") for store in stores), unread])
+    directory.save_arrays(**dict(zip(entries.column_names, entries.columns, strict=True)))
 
 
 def _aliases(directory: Location, dropped: Counter[str]) -> Iterator[Part]:
     """The further names that only one page has, and that are no page's own."""
-    entries = directory.read_table(["name", "aliases"]).drop_null()
+    entries = table_in(directory).select(["name", "aliases"]).drop_null()
     owners, aliases = _flattened(entries, "aliases")
     pairs = (
         pa.table({"name": aliases, "target": owners}).group_by("name").aggregate([("target", "min"), ("target", "max")])
@@ -86,7 +84,7 @@ def _aliases(directory: Location, dropped: Counter[str]) -> Iterator[Part]:
 
 
 def _notes(store: Location) -> Iterator[Part]:
-    pages, links, found = ((store / name).read_table() for name in ("pages", "links", "found"))
+    pages, links, found = (table_in(store / name) for name in ("pages", "links", "found"))
     links = links.append_column("src", pages["name"].take(links["owner"])).append_column("dst", found["dst"])
     broken = links.filter(found["is_broken"]).select(["src", "target", "line", "column"])
     members, categories = _flattened(pages, "categories")
@@ -102,7 +100,7 @@ def _notes(store: Location) -> Iterator[Part]:
         links=links.drop_columns(["owner", "target", "kind"]).drop_null(),
         broken_links=broken.rename_columns({"src": "name"}),
         categories=pa.table({"name": members, "category": categories}),
-        subcategories=table_of(sorted(nested), _PAIRS),
+        subcategories=pa.table(columns_of(sorted(nested), _PAIRS)),
         closed=True,
     )
 

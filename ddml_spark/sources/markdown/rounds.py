@@ -54,7 +54,8 @@ def parse_group(rules: Rules, group: Group) -> Parsed:
             note, parsed.broken[printable(file)] = Note(), str(error)
         if note.has_invalid_properties:
             parsed.dropped["front matter that is not valid YAML or TOML"] += 1
-        parsed.languages.update(filter(None, note.every("lang")))
+        if language := note.first("lang"):
+            parsed.languages[language] += 1
         path, dialect = rules.path(file), rules.dialect
         categories = _categories(rules, note, folder_of(name))
         entries.append(rules.entry(path, name, note))
@@ -69,19 +70,17 @@ def parse_group(rules: Rules, group: Group) -> Parsed:
         n_links.append(len(note.links))
     offsets = np.cumsum([0, *map(len, prose)])
     spans = Prose(offsets, *np.ascontiguousarray(np.concatenate([Note().prose, *prose]).T))
-    (group.store / "entries").write_table(table_of(entries, ENTRIES))
-    (group.store / "pages").write_table(
-        table_of(pages, _PAGES).append_column("prose", spans.to_arrow()), compression=None
-    )
-    owners = pa.array(np.repeat(np.arange(len(pages)), np.array(n_links, int)))
-    (group.store / "links").write_table(table_of(links, _LINKS).append_column("owner", owners))
+    owners = np.repeat(np.arange(len(pages)), np.array(n_links, int))
+    (group.store / "entries").save_arrays(**columns_of(entries, ENTRIES))
+    (group.store / "pages").save_arrays(**columns_of(pages, _PAGES), prose=spans.to_arrow())
+    (group.store / "links").save_arrays(**columns_of(links, _LINKS), owner=owners)
     return parsed
 
 
 def link_group(rules: Rules, directory: Location, has_others: bool, store: Location) -> Counter[str]:
     """Writes each link's `dst`, null for one that is left out, and whether it is broken."""
     pages, entries = _load(directory), [entry for entry in _entries_in(store / "entries") if entry.name]
-    links = (store / "links").read_table(["owner", "target", "kind"]).to_pydict()
+    links = table_in(store / "links").select(["owner", "target", "kind"]).to_pydict()
     dst, is_broken, dropped = [], [], Counter[str]()
     for owner, target, kind in zip(*links.values(), strict=True):
         found = rules.resolve(pages, entries[owner], target, kind)
@@ -93,19 +92,18 @@ def link_group(rules: Rules, directory: Location, has_others: bool, store: Locat
         else:
             dst.append(None)
             dropped[found.value] += 1
-    (store / "found").write_table(
-        pa.table({"dst": pa.array(dst, pa.string()), "is_broken": pa.array(is_broken, pa.bool_())})
-    )
+    (store / "found").save_arrays(dst=pa.array(dst, pa.string()), is_broken=np.array(is_broken, bool))
     del dropped[Miss.EXTERNAL.value]
     return dropped
 
 
-def table_of(rows: Sequence[tuple[Any, ...]], schema: pa.Schema) -> pa.Table:
-    """Of the first fields of each row."""
-    columns = list(zip(*rows, strict=True))[: len(schema)] or [()] * len(schema)
-    return pa.table(
-        [pa.array(values, field.type) for values, field in zip(columns, schema, strict=True)], schema=schema
-    )
+def columns_of(rows: Sequence[tuple[Any, ...]], schema: pa.Schema) -> dict[str, pa.Array]:
+    """The first fields of each row."""
+    return {field.name: pa.array([row[at] for row in rows], field.type) for at, field in enumerate(schema)}
+
+
+def table_in(file: Location) -> pa.Table:
+    return pa.table(file.load_arrays())
 
 
 def _categories(rules: Rules, note: Note, folder: str) -> list[str]:
@@ -115,7 +113,7 @@ def _categories(rules: Rules, note: Note, folder: str) -> list[str]:
 
 
 def _entries_in(file: Location) -> list[Entry]:
-    return list(map(Entry, *file.read_table().to_pydict().values()))
+    return list(map(Entry, *table_in(file).to_pydict().values()))
 
 
 @cached(LRUCache(1), condition=threading.Condition())

@@ -1,6 +1,7 @@
 """A note's source while its dialect is rewritten as CommonMark, and the way back to what the author wrote."""
 
 import re
+import string
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -11,6 +12,7 @@ import pyromark
 MASK = "\x1a"  # CommonMark takes it for a letter, and the text leaves it out
 SPACE = "\uffff"  # stands for one in a link's address, where CommonMark allows none
 _MOST_DEDENTS = 8
+_NO_SIGNS = f"{string.ascii_letters}{string.digits} \t".encode()
 _INDENT = re.compile(r"[ \t]*")
 _LINE = re.compile(r"[^\r\n]+")
 Events = Iterator[tuple[Any, Any]]
@@ -24,6 +26,8 @@ class Source:
         self.text = re.sub(r"\r(?!\n)", "\n", written) if "\r" in written else written
         self.quiet: list[tuple[int, int]] = []  # stretches of `written` whose words are shown, but are not prose
         self.is_reworded = False  # so that `text` may show what `written` does not
+        # Only its punctuation and line ends, in which a step can rule out its markup at little cost.
+        self.signs = self.text.encode("ascii", "ignore").translate(None, _NO_SIGNS).decode()
         self._parser = parser
         self._cuts: list[tuple[np.ndarray, np.ndarray]] = []  # for each dedent: where, and how much is gone up to there
         self._code: list[int] | None = None
@@ -88,7 +92,7 @@ class Source:
 
     def places(self, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The line and column of characters of `written`."""
-        breaks = (np.frombuffer(f"\n{self.written}".encode("utf-32-le"), np.uint32) == ord("\n")).nonzero()[0]
+        breaks = (np.frombuffer(b"\n" + self.written.encode("latin-1", "replace"), np.uint8) == 10).nonzero()[0]
         lines = breaks.searchsorted(offsets, "right")
         return lines, offsets - breaks[lines - 1] + 1
 

@@ -29,7 +29,7 @@ _UNSEEN_BLOCK = re.compile(
     re.DOTALL,
 )
 _SHORTCODE = re.compile(r"\{\{<\s*+(?P<closing>/)?\s*+(?P<name>[\w/-]++)")
-_FENCE_OF_COLONS = re.compile(r"(?m)^[ \t]*+(?::{3,}+|///(?= \w|[ \t\r]*$)|--8<--|\[TOC\](?=\s*$))[^\r\n]*+")
+_FENCE_OF_COLONS = re.compile(r"(?m)^[ \t]*+(?::{3,}+|///(?= \w|[ \t\r]*$)|--8<--)[^\r\n]*+")
 _OPEN_CONTAINER = re.compile(
     r"""<(?:\w++\s[^<>]{0,200}?\bmarkdown(?:=["']?(?:1|block|span)\b[^<>]{0,200}+)?|/?aside)>"""
 )
@@ -64,23 +64,24 @@ def admonitions(source: Source) -> None:
         room = len(found[0]) - len(indent) - len(opening)
         return indent + opening + (f"{title} " if len(title) + 2 <= room else "").rjust(room)
 
-    if any(mark in source.text for mark in ("!!! ", "???", '=== "', ":   ")):
+    has_definition = "\n:" in source.signs and ":   " in source.text
+    if has_definition or "!!!" in source.signs or "???" in source.signs or '==="' in source.signs:
         source.rewrite(_ADMONITION, as_item)
         source.reparse()
 
 
 def containers(source: Source) -> None:
     """Lines such as `:::tip`, and tags such as `<div markdown>`, stand around ordinary Markdown."""
-    if any(mark in source.text for mark in (":::", "\n///", "--8<--", "[TOC]")):
+    if ":::" in source.signs or "\n///" in source.signs or "-<-" in source.signs:
         source.rewrite(_FENCE_OF_COLONS)
-    if " markdown" in source.text or "<aside>" in source.text:
+    if "<" in source.signs and (" markdown" in source.text or "<aside>" in source.text):
         source.rewrite(_OPEN_CONTAINER)
         source.reparse()
 
 
 def templates(source: Source) -> None:
     """Hugo's shortcodes, Jekyll's Liquid and mdBook's helpers show nothing, but some give a link its address."""
-    if "{{" in source.text or "{%" in source.text:
+    if "{{" in source.signs or "{%" in source.signs:
         source.rewrite(_UNSEEN_BLOCK)
         _silence_pairs(source, _SHORTCODE)
         source.rewrite(_ADDRESS, lambda found: found[1] + _address(found[2]).rjust(len(found[0]) - len(found[1])))
@@ -98,13 +99,13 @@ def _address(calls: str) -> str:
 
 def bracketed_labels(source: Source) -> None:
     """`[[1]](notes.md)` is an ordinary link, although it starts as a wikilink does."""
-    if "]](" in source.text:
+    if "]](" in source.signs:
         source.rewrite(_BRACKETED_LABEL, lambda found: f"[{MASK}{found[1]}{MASK}]")
 
 
 def comments(source: Source) -> None:
     """Obsidian's `%%` hides the rest of a paragraph up to the next one, or at the start of a line, whole blocks."""
-    if "%%" in source.text:
+    if "%%" in source.signs:
         source.rewrite(_COMMENT)
 
 

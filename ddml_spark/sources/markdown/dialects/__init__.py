@@ -1,5 +1,6 @@
 """Which software a collection is written for. Its own files tell, so there is no setting."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from ddml_spark.engine.location import Location
@@ -8,7 +9,7 @@ from ddml_spark.sources.markdown.dialects.docusaurus import Docusaurus
 from ddml_spark.sources.markdown.dialects.hugo import Hugo
 from ddml_spark.sources.markdown.dialects.jekyll import Jekyll
 from ddml_spark.sources.markdown.dialects.logseq import Logseq
-from ddml_spark.sources.markdown.dialects.plain import Dialect, stem_of
+from ddml_spark.sources.markdown.dialects.plain import Dialect
 from ddml_spark.sources.markdown.dialects.site import BuiltSite
 from ddml_spark.sources.markdown.dialects.vaults import NOTION_ID, Notion, Obsidian
 
@@ -50,11 +51,11 @@ def _homes(root: Location) -> Iterator[Location]:
 
 
 def _unconfigured(root: Location, files: Sequence[str]) -> Dialect:
-    notes, site = Dialect().select(files), BuiltSite.of(files)
+    notes, web_pages = Dialect().select(files), BuiltSite().select(files)
     # Some generators publish each page's Markdown beside it.
-    if len(site.select(files)) >= max(len(notes), 1) + ("index.html" not in files and bool(notes)):
-        return site
-    if 2 * sum(bool(NOTION_ID.search(stem_of(note))) for note in notes) > len(notes):
+    if len(web_pages) > len(notes) or (len(web_pages) == len(notes) and "index.html" in web_pages):
+        return BuiltSite.of(files)
+    if 2 * len(re.findall(rf"(?m) {NOTION_ID}\.md$", "\n".join(notes))) > len(notes):
         return Notion()
     if SUMMARY in notes and 2 * len((book := LooseBook.summarised(root)).chapters.intersection(notes)) > len(notes):
         return book

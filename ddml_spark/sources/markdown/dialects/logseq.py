@@ -9,11 +9,11 @@ from urllib.parse import unquote
 
 from ddml_spark.engine.location import Location
 from ddml_spark.sources.markdown.dialects.config import config_text
-from ddml_spark.sources.markdown.dialects.plain import Dialect, stem_of
+from ddml_spark.sources.markdown.dialects.plain import BY_NAME, Dialect, stem_of
 from ddml_spark.sources.markdown.directory import Directory, Entry, Miss
 from ddml_spark.sources.markdown.endings import is_attachment
 from ddml_spark.sources.markdown.outline import OUTLINE
-from ddml_spark.sources.note import LinkKind, Note
+from ddml_spark.sources.note import Note
 
 _COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+")|;.*')
 _JOURNAL = re.compile(r"(\d{4})[_-](\d\d)[_-](\d\d)")
@@ -65,7 +65,7 @@ class Logseq(Dialect):
         """Naming a page makes it, so only a reference to a block or a file can be broken."""
         if target.startswith("(("):
             return directory.at(target) or Miss.BROKEN
-        if kind in (LinkKind.WIKILINK, LinkKind.IMPLIED) or target.startswith("["):
+        if kind in BY_NAME or target.startswith("["):
             name = target.strip("[]/ ")
             return directory.called(name) or (Miss.ATTACHMENT if is_attachment(name) else Miss.UNWRITTEN)
         return super().resolve(directory, source, target, kind)

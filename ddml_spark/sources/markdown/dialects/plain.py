@@ -13,6 +13,7 @@ from ddml_spark.sources.markdown.syntax import VAULT, Syntax, mdx
 from ddml_spark.sources.note import LinkKind, Note
 
 FOLDER_PAGES = ("index", "_index", "readme")
+BY_NAME = frozenset((LinkKind.WIKILINK, LinkKind.IMPLIED))
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z\d+.-]*+):(?!\s)|//")
 _ORIGIN = re.compile(r"(?:https?:)?//(?:www\.)?([^/]*)", re.IGNORECASE)
 _CALLS = ("ref", "link", "post")
@@ -62,11 +63,11 @@ class Dialect:
         return note.first("draft").lower() != "true" and note.first("published").lower() != "false"
 
     def resolve(self, directory: Directory, source: Entry, target: str, kind: str) -> Entry | Miss:
-        if kind in (LinkKind.WIKILINK, LinkKind.IMPLIED):
+        if kind in BY_NAME:
             name = composed(target.partition("#")[0].strip())
             if not name:
                 return Miss.EXTERNAL
-            found = self.find_name(directory, source, name)
+            found = directory.only(name) or self.find_name(directory, source, name)
             return found or (Miss.ATTACHMENT if is_attachment(name) else self.missing_name)
         address = target.partition("#")[0].partition("?")[0]
         if scheme := _SCHEME.match(address):

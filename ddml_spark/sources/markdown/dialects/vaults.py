@@ -7,8 +7,9 @@ from ddml_spark.sources.markdown.dialects.plain import Dialect, split_url, stem_
 from ddml_spark.sources.markdown.directory import Directory, Entry, Miss, folder_of, joined
 from ddml_spark.sources.note import Note
 
-NOTION_ID = re.compile(r" ([\da-f]{32})$")
-_ID_IN_URL = re.compile(r"([\da-f]{32})(?:[?#]|$)")
+NOTION_ID = r"([\da-f]{32})"
+_ID_IN_NAME = re.compile(rf" {NOTION_ID}$")
+_ID_IN_URL = re.compile(rf"{NOTION_ID}(?:[?#]|$)")
 
 
 @dataclass(frozen=True)
@@ -34,13 +35,13 @@ class Notion(Dialect):
     name = "notion"
 
     def title(self, path: str, note: Note) -> str:
-        return note.title or NOTION_ID.sub("", stem_of(path))
+        return note.title or _ID_IN_NAME.sub("", stem_of(path))
 
     def aliases(self, path: str, note: Note) -> list[str]:
         return [self.title(path, note)]
 
     def addresses(self, path: str, note: Note) -> list[str]:
-        return [*super().addresses(path, note), *(f"id:{each}" for each in NOTION_ID.findall(stem_of(path)))]
+        return [*super().addresses(path, note), *(f"id:{each}" for each in _ID_IN_NAME.findall(stem_of(path)))]
 
     def resolve(self, directory: Directory, source: Entry, target: str, kind: str) -> Entry | Miss:
         if split_url(target)[0].endswith(("notion.so", "notion.site", "notion.com")):
