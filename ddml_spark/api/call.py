@@ -10,6 +10,7 @@ from typing import Any, Self, TypedDict
 
 from pyspark.sql import DataFrame, SparkSession
 
+from ddml_spark.api.messages import in_python_terms
 from ddml_spark.config.settings import load_settings, preset
 from ddml_spark.engine.frames import read_frame, write_frame
 from ddml_spark.engine.location import Location
@@ -52,15 +53,17 @@ class Call:
         self._root = self._scratch_root()
         self.engine = Engine(self._root, self.settings.engine, session=self.spark)
         # Apart from the engine's scratch space, which is cleared after each stage.
-        self._files = self._fresh("inputs")
+        self._files = self.fresh("inputs")
 
     def __enter__(self) -> Self:
         self.engine.__enter__()
         return self
 
-    def __exit__(self, *error: object) -> None:
-        self.engine.__exit__(*error)
+    def __exit__(self, _: object, error: BaseException | None, *__: object) -> None:
+        self.engine.__exit__()
         self._files.remove()
+        if isinstance(error, DdmlError):
+            error.args = (in_python_terms(str(error), self._files),)
 
     def temporary(self, name: str) -> Location:
         """A place that lasts until the call ends. Messages about its content show `name`."""
@@ -77,7 +80,7 @@ class Call:
     def writing(self, kind: str, *inputs: str | Stored | None, **arguments: Any) -> Iterator[Draft]:
         """The draft of the call's result, which `result` and `frame` read afterwards."""
         if self._out is None:
-            self._out = str(location := self._fresh(kind))
+            self._out = str(location := self.fresh(kind))
             atexit.register(location.remove)
         recipe = Recipe(kind, [each for each in inputs if each], self.settings, **arguments)
         with recipe.writing(self.engine, self.result, overwrite=self._overwrite) as draft:
@@ -91,7 +94,8 @@ class Call:
     def frame(self, table: str) -> DataFrame:
         return read_frame(self.spark, self.result / table)
 
-    def _fresh(self, name: str) -> Location:
+    def fresh(self, name: str) -> Location:
+        """A place that outlasts the call, until the caller removes it."""
         return self._root / f"ddml-{name}-{uuid.uuid4().hex[:12]}"
 
     def _scratch_root(self) -> Location:

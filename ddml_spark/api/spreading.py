@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, Unpack, cast
 
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as sql
 
 from ddml_spark.api.call import Call, Options, Path, Table, listed, stored
 from ddml_spark.api.graphs import Graph, corpus_of
@@ -61,15 +62,29 @@ def classify(
     *,
     alpha: Alpha = None,
     links_only: bool | None = None,
+    multi_label: bool | None = None,
+    method: str | None = None,
+    class_scores: bool | None = None,
+    skip_unknown: bool | None = None,
     model: Stored | Path | None = None,
     **options: Unpack[Options],
 ) -> DataFrame:
-    """(name, label, score, seed) for every page, from the known `labels(name, label)`."""
-    with Call(options, graph, labels, own={"diffusion.alpha": alpha, "classify.links_only": links_only}) as call:
+    """(name, label, score, probability, seed) for every page, from the known `labels(name, label)`.
+
+    `class_scores` adds a column of that name, with an array of (label, score, probability) for every class.
+    """
+    own = {"links_only": links_only, "multi_label": multi_label, "method": method, "class_scores": class_scores}
+    settings = {f"classify.{name}": value for name, value in own.items()}
+    settings |= {"diffusion.skip_unknown": skip_unknown}
+    with Call(options, graph, labels, own={**settings, "diffusion.alpha": alpha}) as call:
         corpus, path, predictor = corpus_of(call, graph), call.path(labels, "labels"), stored(model, "model")
         with call.writing("labels", corpus, path, predictor) as out:
             labelling.classify(call.engine, _linked(call, corpus, predictor, out), path, call.settings, out)
-        return call.frame("labels")
+        if not call.settings.classify.class_scores:
+            return call.frame("labels")
+        every_class = sql.sort_array(sql.collect_list(sql.struct("label", "score", "probability")))
+        by_page = call.frame("class_scores").groupBy("name").agg(every_class.alias("class_scores"))
+        return call.frame("labels").join(by_page, "name", "left")
 
 
 def communities(graph: Graph, *, method: str | None = None, **options: Unpack[Options]) -> DataFrame:

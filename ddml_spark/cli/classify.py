@@ -14,7 +14,11 @@ def command(
     diffusion: DiffusionOptions,
     corpus: CorpusArgument,
     labels: Annotated[str, Option(metavar="FILE", help="The known labels, as rows of name and label.")],
-    links_only: Annotated[bool, Option("--links-only", help="Ignore the pages' words.")] = False,
+    multi_label: Annotated[bool, Option("--multi-label", help="A page may have several labels.")] = False,
+    method: Annotated[
+        str | None, Option(metavar="weighed|diffusion", help="Weigh all evidence by held-out seeds, or only diffuse.")
+    ] = None,
+    links_only: Annotated[bool, Option("--links-only", help="Ignore the pages' words and vectors.")] = False,
     class_scores: Annotated[bool, Option("--class-scores", help="Also write every class's score.")] = False,
 ) -> None:
     """Spread known labels to every page."""
@@ -22,7 +26,8 @@ def command(
     from ddml_spark.store.corpus import Corpus
 
     opened = Corpus.open(corpus)
-    options = {"classify.links_only": links_only or None, "classify.class_scores": class_scores or None}
+    flags = {"multi_label": multi_label, "links_only": links_only, "class_scores": class_scores, "method": method}
+    options = {f"classify.{name}": value or None for name, value in flags.items()}
     with job.writing("labels", [corpus, labels, diffusion.model], diffusion.settings() | options) as (
         engine,
         settings,

@@ -53,11 +53,15 @@ class RankSettings(Section):
 
 
 class ClassifySettings(Section):
-    links_only: bool = Field(False, description="Ignore the pages' words.")
+    method: Literal["weighed", "diffusion"] = Field(
+        "weighed", description="Weigh all evidence by held-out seeds, or take the plain diffusion, with no probability."
+    )
+    multi_label: bool = Field(False, description="A page may have several labels, or none.")
+    links_only: bool = Field(False, description="Ignore the pages' words and vectors.")
     balance: bool = Field(True, description="Give each class the same weight, however many seeds it has.")
     class_scores: bool = Field(False, description="Also write every class's score for each page.")
     max_words: int = Field(50_000, ge=1, description="The largest vocabulary of the text classifier.")
-    max_examples: int = Field(25_000, ge=2, description="The most pages that the text classifier learns from at once.")
+    max_examples: int = Field(25_000, ge=2, description="The most pages that a classifier learns from at once.")
 
 
 class CommunitiesSettings(Section):

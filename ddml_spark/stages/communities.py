@@ -7,7 +7,7 @@ from ddml_spark.engine.frames import read_frame, write_frame
 from ddml_spark.engine.graphframes import graph_frame, spark_with_graphframes
 from ddml_spark.engine.progress import note
 from ddml_spark.engine.runner import Engine
-from ddml_spark.errors import MissingInput, PlatformError
+from ddml_spark.errors import MissingInput, SetupError
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.output import Draft
 
@@ -34,7 +34,7 @@ def communities(engine: Engine, corpus: Corpus, settings: Settings, out: Draft) 
         raise MissingInput("The corpus has no links, so each page would be a community of its own.")
     spark = spark_with_graphframes(engine)
     if is_connect(spark):
-        raise PlatformError("`communities` needs GraphFrames inside Spark. Run jobs/communities.py with spark-submit.")
+        raise SetupError("`communities` needs GraphFrames inside Spark. Run jobs/communities.py with spark-submit.")
     if not engine.on_spark:
         # This session is ours alone, and Spark's 200 partitions are far too many for a small graph on one machine.
         spark.conf.set("spark.sql.shuffle.partitions", str(max(engine.workers, corpus.n_blocks)))

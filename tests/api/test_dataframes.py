@@ -4,7 +4,11 @@ import networkx as nx
 import numpy as np
 import pyarrow as pa
 import pytest
+from pyspark.ml import Pipeline
+from pyspark.ml.evaluation import MulticlassClassificationEvaluator
+from pyspark.ml.feature import SQLTransformer
 from pyspark.ml.linalg import Vectors
+from pyspark.ml.tuning import CrossValidator, CrossValidatorModel
 
 import ddml_spark as api
 from ddml_spark import DdmlError
@@ -74,7 +78,7 @@ def test_suggestions_and_evaluation(spark, rings):
 
 
 def test_bad_input_names_its_cause_and_leaves_nothing(spark, rings, scratch):
-    with pytest.raises(DdmlError, match="apples"):
+    with pytest.raises(DdmlError, match=r"^`links` has no column .*apples.* settings="):
         api.rank(spark.createDataFrame([(1, 2, 3)], ["apples", "pears", "plums"]))
     with pytest.raises(DdmlError, match="Did you mean 'Page1'"):
         api.rank(rings, "page1x")
@@ -111,19 +115,48 @@ def test_label_propagation_keeps_key_and_label_types_through_saving(spark, tmp_p
     model = api.LabelPropagationModel.load(str(tmp_path / "model"))
     model.write().overwrite().save(str(tmp_path / "model"))
     labelled = model.copy({model.predictionCol: "name"}).transform(pages.drop("label"))
-    assert labelled.columns == ["id", "links", "name", "confidence"]
-    assert dict(labelled.select("id", "name").collect()) == {1: 0.0, 2: 0.0, 3: 1.0, 4: 1.0, 5: None}
+    assert labelled.columns == ["id", "links", "name", "confidence", "labelProbability"]
+    np.testing.assert_equal(dict(labelled.select("id", "name").collect()), {1: 0, 2: 0, 3: 1, 4: 1, 5: np.nan})
+    assert model.transform(pages.limit(0)).collect() == []
     assert model.getAlpha() == 0.5
 
 
 def test_links_are_predicted_from_vectors_alone_without_categories(spark):
     def pages(count):
         rows = [
-            (n, Vectors.sparse(3, {n % 3: 1}), [m for m in range(count) if m != n and m % 3 == n % 3])
+            (n, Vectors.sparse(3, {n % 3: 1}), [m for m in range(count) if m != n and m % 3 == n % 3], 7)
             for n in range(count)
         ]
-        return spark.createDataFrame(rows, ["name", "vector", "links"])
+        return spark.createDataFrame(rows, ["name", "vector", "links", "shelf"])
 
     model = api.LinkPredictor(textCol=None, featuresCol="vector").fit(pages(30))
     for row in model.transform(pages(27)).collect():
         assert sorted(link.dst for link in row.predictedLinks) == row.links
+    some, none = model.setCategoryCol("shelf").score(pages(6)), model.score(pages(6).limit(0))
+    assert (some.first().category, some.dtypes) == (7, none.dtypes)
+    assert model.transform(pages(6).limit(0)).collect() == []
+
+
+def test_each_fold_of_a_cross_validator_is_labelled_on_the_whole_graph(spark, tmp_path):
+    """Labelled pages meet only through unlabelled ones, and page 98 is out of every label's reach."""
+    rows = [(n, [100 + n % 2], n % 2) for n in range(20)] + [(100, [], None), (101, [], None), (98, [], 0)]
+    pages, spreader = spark.createDataFrame(rows, "name int, links array<int>, label int"), api.LabelPropagation()
+    pipeline = Pipeline(stages=[spreader, SQLTransformer(statement="SELECT * FROM __THIS__ WHERE label IS NOT NULL")])
+    evaluator = MulticlassClassificationEvaluator(metricName="accuracy")
+    tuner = CrossValidator(estimator=pipeline, estimatorParamMaps=[{spreader.alpha: 0.5}], evaluator=evaluator)
+    tuner.setNumFolds(2).setFoldCol("fold").fit(pages.withColumn("fold", (pages.name / 2).cast("int") % 2)).save(
+        str(tmp_path / "tuned")
+    )
+    tuned = CrossValidatorModel.load(str(tmp_path / "tuned"))
+    assert tuned.avgMetrics == pytest.approx([(1 + 10 / 11) / 2])
+    assert tuned.bestModel.stages[0].getAlpha() == 0.5
+
+
+def test_class_scores_come_with_the_labels(spark, make_corpus):
+    seeds = spark.createDataFrame([(0, "a"), (3, "b"), (9, "b")], "name long, label string")
+    path = make_corpus(links=[(0, 1), (1, 2), (2, 3)])
+    row = api.classify(path, seeds, class_scores=True, skip_unknown=True).where("name = 1").first()
+    assert [each.label for each in row.class_scores] == ["a", "b"]
+    assert [each.score for each in row.class_scores] == pytest.approx([row.score, 1 - row.score])
+    with pytest.raises(DdmlError, match=r"^`labels`: the corpus has no page '9'.* skip_unknown=True skips"):
+        api.classify(path, seeds)

@@ -9,6 +9,7 @@ from ddml_spark.errors import DdmlError
 from ddml_spark.stages.classify import spreading
 
 PLANS = ["local", "replicated", "partitioned"]
+PLAIN = {"classify.method": "diffusion", "classify.balance": False}
 
 
 def labels_of(result):
@@ -135,9 +136,9 @@ def test_alpha_is_chosen_from_the_seeds(classified, make_corpus, plan):
     links[:200, :200] = np.triu(np.random.default_rng(0).random((200, 200)) < 0.3, 1)
     corpus = corpus_of(make_corpus, links)
     seeds = {page: int(truth[page]) for page in np.random.default_rng(0).choice(400, 200, replace=False).tolist()}
-    chosen = classified(corpus, seeds, {"diffusion": {"alpha": "auto", "plan": plan}, "classify.balance": False})
+    chosen = classified(corpus, seeds, PLAIN | {"diffusion": {"alpha": "auto", "plan": plan}})
     assert chosen.manifest["alpha"] == chosen.manifest["alpha_choice"]["alpha"] < 0.9
-    assert accuracy(chosen, truth) > accuracy(classified(corpus, seeds, {"classify.balance": False}), truth)
+    assert accuracy(chosen, truth) > accuracy(classified(corpus, seeds, PLAIN), truth)
 
 
 def test_one_seed_a_class_leaves_alpha_at_its_default(classified, make_corpus):
@@ -149,8 +150,6 @@ def test_one_seed_a_class_leaves_alpha_at_its_default(classified, make_corpus):
 
 def test_seeds_that_cannot_be_spread_are_refused(ddml, classified, make_corpus, tmp_path):
     corpus = make_corpus(links=[("a", "b"), ("b", "c")])
-    with pytest.raises(DdmlError, match="ddml rank"):
-        classified(corpus, {"a": "x", "b": "x"})
     with pytest.raises(DdmlError, match="no page 'gone'"):
         classified(corpus, {"a": "x", "c": "y", "gone": "y"})
     labels = tmp_path / "labels.tsv"
@@ -167,8 +166,11 @@ def test_seeds_that_cannot_be_spread_are_refused(ddml, classified, make_corpus, 
     )
     assert "Left out: 1 seeds not in the corpus" in ddml(*command).stdout
     assert "less than 1" in ddml(*command, "--alpha", 1).stderr
-    labels.write_text("name\tlabel\na\tx\na\ty\n")
-    assert "'a' has both labels 'x' and 'y'" in ddml(*command).stderr
+    labels.write_text("name\tlabel\na\tx\na\ty\nc\ty\nc\tz\n")
+    refusal = ddml(*command).stderr
+    assert "'a' has both labels 'x' and 'y', 'c' has both labels 'y' and 'z'" in refusal
+    assert "--multi-label" in refusal
+    assert ddml(*command, "--multi-label").exit_code == 0
 
 
 @pytest.mark.parametrize(("name", "least"), [("cora", 0.79), ("citeseer", 0.72), ("pubmed", 0.8)])

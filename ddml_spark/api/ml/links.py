@@ -5,6 +5,7 @@ from typing import ClassVar, Literal
 from pyspark.ml import Estimator
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
+from pyspark.sql.types import StringType
 
 from ddml_spark.api.call import Call
 from ddml_spark.api.graphs import corpus_of_tables
@@ -57,10 +58,16 @@ class LinkPredictorModel(_LinkParams, FittedStage):
 
     def score(self, dataset: DataFrame, top: int | Literal["all"] | None = None) -> DataFrame:
         """The table that `ddml score` writes: each predicted link, and each page's `top` best pairs."""
-        options = self._options(dataset)
+        options, tables = self._options(dataset), self._content(dataset)
+        category = tables["categories"].schema["category"].dataType if "categories" in tables else StringType()
+        if dataset.limit(2).count() < 2:
+            key = self._type(dataset, "nameCol").simpleString()
+            columns = f"src {key}, dst {key}, score double, predicted boolean, probability double, reason string"
+            return dataset.sparkSession.createDataFrame([], f"category {category.simpleString()}, {columns}")
         with Call(options) as call:
             model = Model.open(self._put_files(call.temporary("model")))
-            return score(corpus_of_tables(call, **self._content(dataset)), model, top=top, **options)
+            links = score(corpus_of_tables(call, **tables), model, top=top, **options)
+        return links.withColumn("category", links["category"].cast(category))
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         name = self._new_column(dataset, "predictionCol")

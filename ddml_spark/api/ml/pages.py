@@ -1,6 +1,6 @@
 """From a DataFrame with a row for each page to the input tables of a corpus."""
 
-from pyspark.ml.functions import vector_to_array
+from pyspark.ml.functions import array_to_vector, vector_to_array
 from pyspark.ml.linalg import VectorUDT
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
@@ -26,9 +26,15 @@ class PageStage(Stage):
         return pages.select(self._name(pages).alias("src"), sql.explode(self._column(pages, "linksCol")).alias("dst"))
 
     def _vectors(self, pages: DataFrame, parameter: str) -> DataFrame:
+        return pages.select(self._name(pages), self._array(pages, parameter).alias("vector")).dropna(subset="vector")
+
+    def _array(self, pages: DataFrame, parameter: str) -> Column:
         column = self._column(pages, parameter)
-        vector = vector_to_array(column) if isinstance(self._type(pages, parameter), VectorUDT) else column
-        return pages.where(column.isNotNull()).select(self._name(pages), vector.alias("vector"))
+        if not isinstance(self._type(pages, parameter), VectorUDT):
+            return column
+        # The conversion fails on a null, and Spark may run it before a filter or a condition.
+        filled = sql.coalesce(column, array_to_vector(sql.array(sql.lit(0.0))))
+        return sql.when(column.isNotNull(), vector_to_array(filled))
 
     def _memberships(self, pages: DataFrame, parameter: str) -> DataFrame:
         column = self._column(pages, parameter)

@@ -1,20 +1,27 @@
-"""The solves of a classification: to choose α, to train the text model, and for the labels."""
+"""The solves of a classification: to choose α, to train the content's model, to judge the evidence, and for labels."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from ddml_spark.config import Settings
+from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
 from ddml_spark.kernels.diffusion.choice import ALPHAS, Choice, choose_alpha
 from ddml_spark.kernels.diffusion.equation import Equation
+from ddml_spark.kernels.diffusion.linear import MANY_CLASSES
+from ddml_spark.stages.classify.content import Content, surroundings
+from ddml_spark.stages.classify.descriptions import Description, Joined, typical_pages
+from ddml_spark.stages.classify.evidence import Evidence
 from ddml_spark.stages.classify.far import count_far_links, settle_far_pages
+from ddml_spark.stages.classify.folds import Folds
 from ddml_spark.stages.classify.seeds import Seeds
-from ddml_spark.stages.classify.tally import Answer, Tally
-from ddml_spark.stages.classify.words import Fit, Words, diffused_examples, surroundings
-from ddml_spark.stages.diffusion.plans import sweep_seconds
-from ddml_spark.stages.diffusion.problem import Entries, Problem, Solved, Sources, equation_of, with_choice
+from ddml_spark.stages.classify.spread import Answer, Scale, Spread
+from ddml_spark.stages.classify.tally import Picked, Tally, Transposed, picked_scores, transposed_scores
+from ddml_spark.stages.diffusion.plans import map_blocks
+from ddml_spark.stages.diffusion.problem import Digest, Entries, Problem, Solved, Sources, equation_of, with_choice
 from ddml_spark.stages.diffusion.solving import solve
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.output import Draft
@@ -23,98 +30,172 @@ from ddml_spark.store.output import Draft
 _ROUGH_TOLERANCE = 1e-3
 # Where more links than this belong to far pages, a finer solve is sooner done than a search, and needs less memory.
 MOST_FAR_LINKS = 2_000_000
-_FOLDS, _MOST_HELD_OUT = 5, 1000
-_CHEAP_SWEEP_SECONDS = 0.01
+_MOST_PROBES = 1000
 
 
 @dataclass(frozen=True)
 class Spreader:
+    """With `judged`, each diffusion also predicts the held-out seeds."""
+
     engine: Engine
     corpus: Corpus
-    seeds: Seeds
-    n_classes: int
+    folds: Folds
+    judged: bool
     settings: Settings
     out: Draft
 
-    def run(self, with_words: bool) -> tuple[Equation, list[Answer]]:
-        """The solves that give labels. A later one decides only for the pages that earlier ones did not reach."""
-        diffusion, words, fits = self.settings.diffusion, None, []
-        if with_words:
-            words = Words.of(self.engine, self.corpus, self.n_classes, self.settings)
-            fits = [self._fit_seeds(words, self.seeds)]
-        links_first = not fits or (self.corpus.n_links > 0 and not fits[0].telling)
-        together = words if self.corpus.n_links and not links_first else None
-        self.out.record(words="unused" if not words else "last resort" if links_first else "used")
-        equation = equation_of(diffusion)
-        # How far words should give way to links differs too much between corpora for one default.
-        if diffusion.alpha == "auto" or (together and diffusion.alpha is None and diffusion.mu is None):
-            equation = with_choice(equation, self._choose(equation, together), self.out)
-        if together and np.bincount(self.seeds.labels).min() < self._most_a_class:
-            fits = [self._refit(together, fits[0], equation)]
-        answers = [self._answer("labels", equation, self._sources([self.seeds]))] if links_first else []
-        if words:
-            answers.append(self._answer("labels and words", equation, self._sources([self.seeds], words, fits)))
-        return equation, answers
+    def diffusions(self, descriptions: Sequence[Description]) -> list[Evidence]:
+        """The diffusion that labels the pages unless other evidence does better, and then any other."""
+        diffusion, seeds = self.settings.diffusion, self.folds.seeds
+        equation = usual = equation_of(diffusion)
+        if not seeds.exclusive:
+            self.out.record(alpha=equation.alpha)
+            return [self._evidence(equation, None)] if self.corpus.n_links else []
+        content, predictive = self._content(descriptions) if descriptions else (None, False)
+        leading = content if predictive or not self.corpus.n_links else None
+        self.out.record(words="used" if leading else "last resort" if content else "unused")
+        thorough = bool(leading and self.corpus.n_links and seeds.n_classes <= MANY_CLASSES)
+        # How far content should give way to links differs too much between corpora for one default.
+        choosing = diffusion.alpha == "auto" or (thorough and diffusion.alpha is None and diffusion.mu is None)
+        models = leading.fit(self.engine, self._kept) if leading and (choosing or self.judged) else []
+        if choosing:
+            equation = with_choice(equation, self._choose(equation, leading, models), self.out)
+        self.out.record(alpha=equation.alpha)
+        if not leading:
+            return [self._evidence(equation, None, last_resort=content)]
+        # Where seeds are few, the model goes on to learn from the labels that it and diffusion give.
+        refit = thorough and np.bincount(seeds.labels).min() < self.settings.classify.max_examples // seeds.n_classes
+        alone = [self._evidence(usual, None)] if thorough and self.judged else []
+        return [self._evidence(equation, leading, models, refit=refit), *alone]
 
-    def _answer(self, name: str, equation: Equation, sources: Sources) -> Answer:
-        tally = Tally(self.settings.classify.class_scores)
+    def _content(self, descriptions: Sequence[Description]) -> tuple[Content, bool]:
+        """The descriptions that tell the classes apart, or else all of them, and whether any does."""
+        examples = self.folds.seeds.chosen(self.folds.examples)
+        around = surroundings(self.engine, self.corpus, examples, self.settings)
+        contents = [Content.of(self.engine, description, examples, around) for description in descriptions]
+        verdicts = self.engine.map(Content.is_predictive, contents)
+        kept = [content for content, verdict in zip(contents, verdicts, strict=True) if verdict or not any(verdicts)]
+        if len(kept) > 1:
+            kept = [Content.of(self.engine, Joined(self.corpus, descriptions), examples, around)]
+        return kept[0], any(verdicts)
+
+    def _evidence(
+        self,
+        equation: Equation,
+        content: Content | None,
+        models: Sequence[Location] = (),
+        *,
+        refit: bool = False,
+        last_resort: Content | None = None,
+    ) -> Evidence:
+        name, held_out = f"diffusion of {content.description.name}" if content else "diffusion", None
+        if self.judged:
+            sources = self._sources(f"{name}, held out", self._kept, content, models, equation if refit else None)
+            accurate = equation if self.folds.cheap else replace(equation, tolerance=_ROUGH_TOLERANCE)
+            held_out = self._held_out(f"{name}, held out", accurate, sources)
+
+        def spread() -> Spread:
+            answers = [self._answer(name, equation, content, refit)]
+            answers += [self._answer("last resort", equation, last_resort, False)] if last_resort else []
+            return Spread(self.corpus, answers, self._scale)
+
+        return Evidence(name, held_out, spread)
+
+    def _held_out(self, name: str, equation: Equation, sources: Sources) -> Location:
+        """The held-out seeds' predictions. Where they are fewer than the columns, it is quicker to spread from them."""
+        held, fold, scale = self.folds.seeds.chosen(self.folds.held), self.folds.fold, self._scale
+        file, n_blocks, n_held = self.engine.scratch(), self.corpus.n_blocks, len(held.pages)
+        if n_held >= sources.n_columns:
+            solved, columns = self._solve(name, equation, sources, Picked(held.pages)), range(sources.n_columns)
+            return self.engine.call(lambda: scale.held_out(*picked_scores(solved, n_blocks, columns), fold).save(file))
+        each = Sources([Entries(held.pages, np.arange(n_held), 1 / held.roots).save(self.engine.scratch())], n_held)
+        solved = self._solve(name, equation, each, Transposed(self.corpus, sources))
+
+        def predict() -> Location:
+            u = transposed_scores(solved, n_blocks)
+            return scale.held_out(u, np.zeros_like(u), fold).save(file)
+
+        return self.engine.call(predict)
+
+    def _answer(self, name: str, equation: Equation, content: Content | None, refit: bool) -> Answer:
+        seeds, tally = (
+            self.folds.seeds,
+            Tally(self.judged or self.settings.classify.class_scores or not self.folds.seeds.exclusive),
+        )
+        models = content.fit(self.engine, [seeds]) if content else []
+        sources = self._sources(name, [seeds], content, models, equation if refit else None)
         solved = self._solve(name, equation, sources, tally)
-        far_links = count_far_links(self.engine, self.corpus, solved)
+        far_links = count_far_links(self.engine, self.corpus, solved) if seeds.exclusive else 0
         # Rounding errors grow as α nears 1, and this stays clear of them.
         finest = max(1e-12, 1e-13 / (1 - equation.alpha) ** 2)
         if far_links > MOST_FAR_LINKS and finest < equation.tolerance:
-            solved = self._solve(f"{name} further", replace(equation, tolerance=finest), sources, tally)
+            solved = self._solve(f"{name}, further", replace(equation, tolerance=finest), sources, tally)
             far_links = count_far_links(self.engine, self.corpus, solved)
         return Answer(solved, settle_far_pages(self.engine, self.corpus, solved, equation.alpha) if far_links else None)
 
-    def _solve(self, name: str, equation: Equation, sources: Sources, tally: Tally) -> Solved:
-        problem = Problem(name, self.corpus, equation, sources, tally)
+    def _solve(self, name: str, equation: Equation, sources: Sources, digest: Digest) -> Solved:
+        problem = Problem(name, self.corpus, equation, sources, digest)
         return solve(self.engine, problem, self.settings.diffusion, self.out)[0]
 
-    def _sources(self, folds: Sequence[Seeds], words: Words | None = None, fits: Sequence[Fit] = ()) -> Sources:
-        """y, with `n_classes` columns for each set of seeds."""
-        # Diffusion keeps Σ √d y, so that is a class's say. Among words, a seed is just one page that is sure.
-        says = [np.ones(len(seeds.pages)) if words else seeds.roots for seeds in folds]
-        balance = self.settings.classify.balance
-        entries = [seeds.entries(say if balance else None) for seeds, say in zip(folds, says, strict=True)]
-        if words:
-            files = words.sources(self.engine, list(zip(fits, entries, strict=True)))
-        else:
-            shifted = [each._replace(columns=each.columns + at * self.n_classes) for at, each in enumerate(entries)]
-            files = [Entries.joined(shifted).save(self.engine.scratch())]
-        return Sources(files, len(folds) * self.n_classes)
+    def _sources(
+        self,
+        name: str,
+        folds: Sequence[Seeds],
+        content: Content | None,
+        models: Sequence[Location],
+        refit: Equation | None = None,
+    ) -> Sources:
+        """y, with columns of its own for each set of seeds. To `refit`, the models first learn from a rough solve."""
+        width, entries = folds[0].n_columns, [self._entries(seeds, among_content=bool(content)) for seeds in folds]
+        if not content:
+            shifted = [each._replace(columns=each.columns + at * width) for at, each in enumerate(entries)]
+            return Sources([Entries.joined(shifted).save(self.engine.scratch())], len(folds) * width)
+        if refit:
+            pages = typical_pages(self.corpus, self.settings.classify.max_examples)
+            rough, first = replace(refit, tolerance=_ROUGH_TOLERANCE), self._sources(name, folds, content, models)
+            guesses = self._solve(f"{name}, first guesses", rough, first, Picked(pages))
+            models = content.refit(self.engine, models, guesses, pages)
+        return Sources(content.sources(self.engine, list(zip(models, entries, strict=True))), len(folds) * width)
 
-    @property
-    def _most_a_class(self) -> int:
-        return max(self.settings.classify.max_examples // self.n_classes, 1)
+    def _entries(self, seeds: Seeds, among_content: bool = False) -> Entries:
+        """Diffusion keeps Σ √d y, so that is a class's weight. Among content, a seed is just one page that is sure."""
+        if not seeds.exclusive:
+            # A fold's seeds stand for all, so that its scores are on the scale of the last solve's.
+            entries, every = seeds.entries(), self.folds.seeds.classes.indices
+            return entries._replace(weights=entries.weights * len(every) / max(len(seeds.classes.indices), 1))
+        if not self.settings.classify.balance:
+            return seeds.entries()
+        return seeds.entries(np.ones(len(seeds.pages)) if among_content else seeds.roots)
 
-    def _fit_seeds(self, words: Words, seeds: Seeds, telling: bool = False) -> Fit:
-        seeds = seeds.chosen(seeds.turns(self.settings.seed) < self._most_a_class)
-        return words.fit_seeds(
-            self.engine, seeds, surroundings(self.engine, self.corpus, seeds, self.settings), telling
+    @cached_property
+    def _kept(self) -> list[Seeds]:
+        return [self.folds.seeds.chosen(mask) for mask in self.folds.training()]
+
+    @cached_property
+    def _scale(self) -> Scale:
+        corpus, seeds = self.corpus, self.folds.seeds
+        volume, entries = (
+            sum(map_blocks(self.engine, lambda block: corpus.degrees(block).sum(), corpus)),
+            self._entries(seeds),
+        )
+        masses = np.bincount(
+            entries.columns, entries.weights * seeds.roots[np.searchsorted(seeds.pages, entries.pages)]
+        )
+        return Scale(
+            seeds.task,
+            (np.full_like(masses, masses.mean()) if seeds.exclusive else masses) / (volume or corpus.n_pages),
         )
 
-    def _refit(self, words: Words, fit: Fit, equation: Equation) -> Fit:
-        """Where seeds are few, the model goes on to learn from the labels that it and diffusion give."""
-        rough = replace(equation, tolerance=_ROUGH_TOLERANCE)
-        solved = self._solve("first guesses", rough, self._sources([self.seeds], words, [fit]), Tally())
-        examples = diffused_examples(self.engine, self.corpus, solved, self.settings.classify.max_examples)
-        return words.refit(self.engine, fit, examples)
-
-    def _choose(self, equation: Equation, words: Words | None) -> Choice:
+    def _choose(self, equation: Equation, content: Content | None, models: Sequence[Location]) -> Choice:
         """Cross-validate on the seeds. One solve at the largest α gives the held-out seeds' scores at every α."""
-        seeds, turns = self.seeds, self.seeds.turns(self.settings.seed)
-        # A large graph gets a single fold, so that choosing costs about one solve.
-        n_folds = _FOLDS if sweep_seconds(self.corpus, _FOLDS * self.n_classes) < _CHEAP_SWEEP_SECONDS else 1
-        fold, sizes = turns % _FOLDS, np.bincount(seeds.labels)[seeds.labels]
-        held = np.flatnonzero((fold < n_folds) & (sizes > 1))
-        held = np.sort(held[np.argsort(turns[held], kind="stable")[:_MOST_HELD_OUT]])
-        folds = [seeds.chosen(np.setdiff1d(np.arange(len(fold)), held[fold[held] == each])) for each in range(n_folds)]
-        fits = [self._fit_seeds(words, each, telling=True) for each in folds] if words else []
+        seeds, folds, criterion = self.folds.seeds, self.folds, "accuracy on held-out seeds"
+        if not folds.n_folds:
+            return choose_alpha(np.empty((len(ALPHAS), 0)), equation.alpha, criterion)
+        asked = np.sort(np.argsort(seeds.turns(self.settings.seed)[folds.held], kind="stable")[:_MOST_PROBES])
         widest = Equation(max(ALPHAS), tolerance=_ROUGH_TOLERANCE, max_sweeps=equation.max_sweeps)
-        problem = Problem("held-out seeds", self.corpus, widest, self._sources(folds, words, fits))
-        problem = replace(problem, probes=seeds.pages[held], alphas=np.array(ALPHAS))
+        problem = Problem("held-out seeds", self.corpus, widest, self._sources("", self._kept, content, models))
+        problem = replace(problem, probes=seeds.pages[folds.held[asked]], alphas=np.array(ALPHAS))
         probed = solve(self.engine, problem, self.settings.diffusion, self.out)[1]
-        scores = probed.reshape(len(ALPHAS), len(held), n_folds, self.n_classes)[:, np.arange(len(held)), fold[held]]
-        right = (scores.argmax(axis=2) == seeds.labels[held]) & (scores.max(axis=2) > 0)
-        return choose_alpha(right.astype(np.float64), equation.alpha, "accuracy on held-out seeds")
+        scores = probed.reshape(len(ALPHAS), len(asked), folds.n_folds, -1)[:, np.arange(len(asked)), folds.fold[asked]]
+        right = (scores.argmax(axis=2) == seeds.labels[folds.held[asked]]) & (scores.max(axis=2) > 0)
+        return choose_alpha(right.astype(np.float64), equation.alpha, criterion)

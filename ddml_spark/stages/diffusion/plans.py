@@ -49,6 +49,11 @@ def process_memory(engine: Engine) -> int:
     return engine.memory if engine.on_spark else engine.memory * engine.workers
 
 
+def fits_each_task(engine: Engine, corpus: Corpus) -> bool:
+    """Whether a whole batch of columns takes only a small part of a task's memory."""
+    return _BYTES_A_VALUE * WIDEST_BATCH * corpus.n_pages < min(engine.memory // 2, 256 << 20)
+
+
 def lay_out(engine: Engine, corpus: Corpus, n_columns: int, settings: DiffusionSettings) -> Layout:
     fitting = (process_memory(engine) - graph_bytes(corpus)) // (_BYTES_A_VALUE * corpus.n_pages)
     plan = _fastest(engine, corpus, n_columns, fitting) if settings.plan == "auto" else settings.plan

@@ -77,12 +77,14 @@ class Sources:
         shape = (pages.stop - pages.start, len(columns))
         if not self.files:
             return np.full(shape, 1 / corpus.n_pages)
-        y = np.zeros(shape)
-        first, stop = np.searchsorted(corpus.bounds, [pages.start, pages.stop])
-        for file in self.files[first:stop] if len(self.files) > 1 else self.files:
-            page, column, weight = Entries(**file.load_arrays()).within(pages).of(columns)
-            y[page - pages.start, column] = weight
+        y, (page, column, weight) = np.zeros(shape), self.entries(corpus, pages).of(columns)
+        y[page - pages.start, column] = weight
         return y
+
+    def entries(self, corpus: Corpus, pages: slice) -> Entries:
+        first, stop = np.searchsorted(corpus.bounds, [pages.start, pages.stop])
+        files = self.files[first:stop] if len(self.files) > 1 else self.files
+        return Entries.joined([Entries(**file.load_arrays()).within(pages) for file in files])
 
 
 class Piece(NamedTuple):

@@ -12,7 +12,7 @@ from ddml_spark.engine.runner import Engine, runs
 from ddml_spark.kernels.diffusion.memory import MapRows, MemoryVectors
 from ddml_spark.kernels.diffusion.solvers import iterate
 from ddml_spark.stages.diffusion.partitioned import Files, FileVectors
-from ddml_spark.stages.diffusion.plans import Layout, lay_out
+from ddml_spark.stages.diffusion.plans import Layout, fits_each_task, lay_out
 from ddml_spark.stages.diffusion.problem import Outcome, Problem, Solved
 from ddml_spark.store.output import Draft
 
@@ -39,8 +39,9 @@ def _in_memory(engine: Engine, problem: Problem, layout: Layout, folder: Locatio
     task = partial(_solve_batches, problem, folder)
     if layout.plan == "local" and engine.on_spark:
         return engine.call(partial(task, layout.batches), label)
-    # One block would keep a single thread busy, so there the threads share out the columns instead.
-    if layout.plan == "local" and problem.corpus.n_blocks > 1:
+    # Threads wait for each other less if they share out the columns, where there are many and each can hold its own.
+    by_columns = len(layout.batches) >= _TASKS_A_WORKER * engine.workers and fits_each_task(engine, problem.corpus)
+    if layout.plan == "local" and problem.corpus.n_blocks > 1 and not by_columns:
         with progress(label, len(layout.batches)) as advance:
             return task(layout.batches, engine.map, advance)
     shares = runs(len(layout.batches), _TASKS_A_WORKER * engine.workers)

@@ -1,0 +1,176 @@
+"""Pages as sparse rows of features: their words, their vectors, or who their neighbours are."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Literal, Protocol
+
+import numpy as np
+
+from ddml_spark.config import Settings
+from ddml_spark.engine.location import Location
+from ddml_spark.engine.runner import Engine
+from ddml_spark.kernels.csr import Csr, stack
+from ddml_spark.kernels.diffusion.linear import unit_rows
+from ddml_spark.kernels.rows import NO_WEIGHTS, take_rows
+from ddml_spark.stages.diffusion.plans import map_blocks
+from ddml_spark.store.corpus import Corpus
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_TYPICAL_PAGES = 2000
+_MOST_DEVIATIONS = 6
+_MOST_NEIGHBOURS = 500
+
+
+class Description(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def corpus(self) -> Corpus: ...
+
+    def rows(self, block: int, rows: np.ndarray) -> "csr_array":
+        """The float32 features of some of the block's pages, in rows of about unit length, or empty ones."""
+
+
+@dataclass(frozen=True)
+class Words:
+    """The square roots of a page's word counts."""
+
+    corpus: Corpus
+    vocabulary: Location
+    name = "words"
+
+    @classmethod
+    def of(cls, engine: Engine, corpus: Corpus, settings: Settings) -> "Words":
+        # Labelling by links alone has no use for the features' imports.
+        from ddml_spark.stages.features import choose_vocabulary
+
+        vocabulary, file = choose_vocabulary(engine, corpus, settings, settings.classify.max_words), engine.scratch()
+        # The vocabulary lacks the commonest words already, so rare ones need only half the usual lift.
+        file.save_arrays(words=vocabulary.words, weights=np.sqrt(vocabulary.idf()))
+        return cls(corpus, file)
+
+    def rows(self, block: int, rows: np.ndarray) -> "csr_array":
+        vocabulary, words = self.vocabulary.load_arrays(), self.corpus.words(block)
+        counts = words._replace(counts=take_rows(words.counts, rows)).in_vocabulary(vocabulary["words"])
+        values = np.sqrt(counts.entry_weights()) * vocabulary["weights"][counts.indices]
+        return unit_rows(counts._replace(weights=values), len(vocabulary["weights"]))
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """The user's vectors, standardised, since their dimensions may be in any units."""
+
+    corpus: Corpus
+    mean: np.ndarray
+    spread: np.ndarray
+    name = "vectors"
+
+    @classmethod
+    def of(cls, engine: Engine, corpus: Corpus) -> "Vectors":
+        def moments(block: int) -> np.ndarray:
+            vectors = corpus.vectors(block)
+            given = vectors[vectors.any(axis=1)].astype(np.float64)
+            return np.stack([np.full(given.shape[1], len(given)), given.sum(axis=0), np.square(given).sum(axis=0)])
+
+        count, total, squares = np.sum(map_blocks(engine, moments, corpus), axis=0)
+        mean, mean_square = total / np.maximum(count, 1), squares / np.maximum(count, 1)
+        varies = mean_square - mean**2 > 1e-13 * mean_square
+        spread = np.sqrt(np.where(varies, mean_square - mean**2, np.inf))
+        return cls(corpus, mean.astype(np.float32), spread.astype(np.float32))
+
+    def rows(self, block: int, rows: np.ndarray) -> "csr_array":
+        from scipy.sparse import csr_array
+
+        vectors = self.corpus.vectors(block)[rows]
+        deviations = np.clip((vectors - self.mean) / self.spread, -_MOST_DEVIATIONS, _MOST_DEVIATIONS)
+        return csr_array(deviations * vectors.any(axis=1, keepdims=True) / np.float32(np.sqrt(len(self.mean))))
+
+
+@dataclass(frozen=True)
+class Joined:
+    """Several descriptions side by side."""
+
+    corpus: Corpus
+    parts: Sequence[Description]
+
+    @property
+    def name(self) -> str:
+        return " and ".join(part.name for part in self.parts)
+
+    def rows(self, block: int, rows: np.ndarray) -> "csr_array":
+        from scipy.sparse import hstack
+
+        return hstack([part.rows(block, rows) for part in self.parts], format="csr")
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """A page's row of the adjacency matrix, which tells its class even where like does not link to like."""
+
+    corpus: Corpus
+    name: Literal["neighbours", "links out", "links in"]
+
+    def rows(self, block: int, rows: np.ndarray) -> "csr_array":
+        corpus = self.corpus
+        links = {"neighbours": corpus.undirected, "links out": corpus.links, "links in": corpus.incoming}[self.name]
+        return unit_rows(take_rows(links(block)._replace(weights=NO_WEIGHTS), rows, _MOST_NEIGHBOURS), corpus.n_pages)
+
+
+@dataclass(frozen=True)
+class SeedNeighbours:
+    """The seeds that a page links to, and then those that link to it. `seeds` is a file of their `pages`."""
+
+    corpus: Corpus
+    seeds: Location
+    name = "neighbours' labels"
+
+    def rows(self, block: int, rows: np.ndarray) -> "csr_array":
+        from scipy.sparse import hstack
+
+        pages, both = self.seeds.load_arrays()["pages"], (self.corpus.links(block), self.corpus.incoming(block))
+        taken = (take_rows(links._replace(weights=NO_WEIGHTS), rows) for links in both)
+        return hstack([links.to_scipy(self.corpus.n_pages)[:, pages] for links in taken], format="csr")
+
+
+def typical_pages(corpus: Corpus, most: int = _TYPICAL_PAGES) -> np.ndarray:
+    return np.arange(0, corpus.n_pages, -(-corpus.n_pages // most))
+
+
+def rows_in(corpus: Corpus, block: int, pages: np.ndarray) -> np.ndarray:
+    """The block's rows that hold some of the sorted pages."""
+    ids = corpus.ids(block)
+    return pages[slice(*np.searchsorted(pages, [ids.start, ids.stop]))] - ids.start
+
+
+@dataclass(frozen=True)
+class Described:
+    """Some sorted pages' features, set aside by block for the task that learns from them."""
+
+    pages: np.ndarray
+    n_blocks: int
+    folder: Location
+
+    def load(self) -> "csr_array":
+        blocks = [(self.folder / str(block)).load_arrays() for block in range(self.n_blocks)]
+        (width,) = {int(block.pop("width")) for block in blocks}
+        return stack([Csr(**block) for block in blocks]).to_scipy(width)
+
+    def rows(self, pages: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.pages, pages).astype(np.int32)
+
+
+def describe(engine: Engine, descriptions: Sequence[Description], pages: np.ndarray) -> list[Described]:
+    corpus = descriptions[0].corpus
+    samples = [Described(pages, corpus.n_blocks, engine.scratch()) for _ in descriptions]
+    map_blocks(engine, partial(_set_aside, descriptions, samples), corpus)
+    return samples
+
+
+def _set_aside(descriptions: Sequence[Description], samples: Sequence[Described], block: int) -> None:
+    for description, sample in zip(descriptions, samples, strict=True):
+        rows = description.rows(block, rows_in(description.corpus, block, sample.pages))
+        (sample.folder / str(block)).save_arrays(width=np.array(rows.shape[1]), **Csr.from_scipy(rows)._asdict())
