@@ -123,6 +123,11 @@ def test_hugo_in_two_languages(opened):
     leads(site, "content/a.fr.md", expected | {"https://a.org/b/": "content/b"})
 
 
+def test_hugo_with_mounted_content(opened):
+    config = "module: {mounts: [{source: content/en, target: content}, {source: css, target: assets}]}"
+    leads(opened({"hugo.yaml": config, "content/en/a.md": ""}), "content/en/a.md", {"/a/": "content/en/a"})
+
+
 def test_jekyll(opened):
     config = "baseurl: /s\npermalink: pretty\nexclude: [x.md]\ncollections: {docs: {output: true}, data: {}}"
     files = empty("_docs/g/a.md", "_data/no.md", "_site/no.html", "x.md", "about.html", "_drafts/d.md")
@@ -143,7 +148,11 @@ def test_a_built_site(ingested, vault):
     page = '<html lang="de-AT"><title>{0}</title><nav><a href="/">Home</a></nav><main><h1>{0}</h1><p>{1}</main>'
     files = {name: page.format(name, "Wachs") for name in ("index.html", "b/index.html", "c.html", "genindex.html")}
     files |= {"a.html": page.format("A", '<a href="b/#top">b</a> <a href="old.html">c</a> <a href="no.html">d</a>')}
-    files |= {"old.html": '<meta http-equiv="Refresh" content="0; URL=c.html">', "_static/doctools.js": "", "a.md": ""}
+    files |= {
+        "old.html": '<meta http-equiv="Refresh" content="0; URL=c.html">',
+        "_static/documentation_options.js": "",
+        "a.md": "",
+    }
     found = ingested(vault(files))
     assert (found.names, found.links) == (["a", "b/index", "c", "index"], {("a", "b/index"), ("a", "c")})
     assert (found.corpus.language, found.corpus.table("broken_links")["target"].to_pylist()) == ("de", ["no.html"])

@@ -30,8 +30,8 @@ def parse_page(content: bytes) -> Note:
     check_nesting(content)
     tree = LexborHTMLParser(content, encoding=True)
     title, refresh = tree.css_first("head > title"), tree.css_first("head > meta[http-equiv=refresh i]")
-    if refresh and (found := _REFRESH.match(refresh.attrs.get("content") or "")):
-        return Note(redirect=found[1].strip())
+    if refresh and (moved := _REFRESH.match(refresh.attrs.get("content") or "")):
+        return Note(redirect=moved[1].strip())
     main = next((found[0] for selector in _CONTENT if len(found := tree.css(selector)) == 1), None)
     note = _shown(main, f"{_UNSEEN}, {_MENUS}") if main else _shown(tree.body, f"{_UNSEEN}, {_MENUS}, {_AROUND}")
     if title and not note.heading:

@@ -3,7 +3,6 @@
 import re
 
 import numpy as np
-from pyromark import Markdown, Options
 
 from ddml_spark.sources.html import parse_fragment
 from ddml_spark.sources.markdown.events import Walk
@@ -13,15 +12,6 @@ from ddml_spark.sources.markdown.source import MASK, SPACE, Source
 from ddml_spark.sources.markdown.syntax import VAULT, Syntax, templates
 from ddml_spark.sources.note import BrokenNote, Link, LinkKind, Note
 
-_OPTIONS = (
-    Options.ENABLE_TABLES
-    | Options.ENABLE_FOOTNOTES
-    | Options.ENABLE_STRIKETHROUGH
-    | Options.ENABLE_TASKLISTS
-    | Options.ENABLE_HEADING_ATTRIBUTES
-    | Options.ENABLE_MATH
-)
-_PARSERS = {False: Markdown(options=_OPTIONS), True: Markdown(options=_OPTIONS | Options.ENABLE_WIKILINKS)}
 _PROPERTY_LINK = re.compile(r"\[\[([^\[\]\n|]++)[^\[\]\n]*+\]\]|\[[^\[\]\n]*+\]\(<?([^()<>\[\n]++)>?\)")
 
 
@@ -34,7 +24,7 @@ def parse_markdown(written: str, syntax: Syntax = VAULT) -> Note:
     >>> note.links[0].target, note.links[0].column, note.links[0].markup
     ('Rose', 12, '[[Rose|roses]]')
     """
-    source = Source(written.removeprefix("\ufeff"), _PARSERS[syntax.wikilinks])
+    source = Source(written)
     front_matter = front_matter_of(source.text)
     try:
         listed = _links_in_properties(source, front_matter, syntax)
@@ -96,7 +86,7 @@ def _links_in_properties(source: Source, front_matter: FrontMatter, syntax: Synt
 
 def parse_template(written: str) -> Note:
     """A page of Hugo's or Jekyll's that is written in HTML, with front matter and template calls."""
-    source = Source(written.removeprefix("\ufeff"), _PARSERS[False])
+    source = Source(written)
     front_matter = front_matter_of(source.text)
     source.blank(front_matter.length)
     templates(source)

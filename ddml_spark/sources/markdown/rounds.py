@@ -29,6 +29,7 @@ _LINKS = pa.schema(
     dict.fromkeys(("target", "kind"), pa.string())
     | {"start": pa.int32(), "stop": pa.int32(), "in_prose": pa.bool_(), "line": pa.int32(), "column": pa.int32()}
 )
+_LONGEST_TAG = 256  # as each level of a nested tag is a category too
 _NOWHERE = "/"  # no page has this name
 
 
@@ -79,9 +80,10 @@ def parse_group(rules: Rules, group: Group) -> Parsed:
 
 def link_group(rules: Rules, directory: Location, has_others: bool, store: Location) -> Counter[str]:
     """Writes each link's `dst`, null for one that is left out, and whether it is broken."""
-    pages, entries = _load(directory), [entry for entry in _entries_in(store / "entries") if entry.name]
+    pages, entries = _load(directory), [entry for entry in _entries_in(store / "entries") if entry.name is not None]
     links = table_in(store / "links").select(["owner", "target", "kind"]).to_pydict()
-    dst, is_broken, dropped = [], [], Counter[str]()
+    dst: list[str | None] = []
+    is_broken, dropped = [], Counter[str]()
     for owner, target, kind in zip(*links.values(), strict=True):
         found = rules.resolve(pages, entries[owner], target, kind)
         is_broken.append(found is Miss.BROKEN)
@@ -107,7 +109,8 @@ def table_in(file: Location) -> pa.Table:
 
 
 def _categories(rules: Rules, note: Note, folder: str) -> list[str]:
-    tags = [tag for each in (*note.every("tags", "tag"), *note.tags) if (tag := each.strip("# ").lower())]
+    written = (each.strip("# ").lower() for each in (*note.every("tags", "tag"), *note.tags))
+    tags = [tag for tag in written if 0 < len(tag) <= _LONGEST_TAG]
     chosen = {"auto": tags or [folder], "tags": tags, "folders": [folder], "both": [*tags, folder]}
     return [category for category in dict.fromkeys(chosen[rules.settings.note_categories]) if category]
 

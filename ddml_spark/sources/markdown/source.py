@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-import pyromark
+from pyromark import Markdown, Options
 
 MASK = "\x1a"  # CommonMark takes it for a letter, and the text leaves it out
 SPACE = "\uffff"  # stands for one in a link's address, where CommonMark allows none
@@ -15,25 +15,37 @@ _MOST_DEDENTS = 8
 _NO_SIGNS = f"{string.ascii_letters}{string.digits} \t".encode()
 _INDENT = re.compile(r"[ \t]*")
 _LINE = re.compile(r"[^\r\n]+")
+_PARSER = Markdown(
+    options=Options.ENABLE_TABLES
+    | Options.ENABLE_FOOTNOTES
+    | Options.ENABLE_STRIKETHROUGH
+    | Options.ENABLE_TASKLISTS
+    | Options.ENABLE_HEADING_ATTRIBUTES
+    | Options.ENABLE_MATH
+    | Options.ENABLE_WIKILINKS
+)
 Events = Iterator[tuple[Any, Any]]
 
 
 class Source:
     """`text` is what the parser gets. A rewrite keeps every offset, and only `dedent` takes characters out."""
 
-    def __init__(self, written: str, parser: pyromark.Markdown) -> None:
-        self.written = written
+    def __init__(self, written: str) -> None:
+        self.written = written = written.removeprefix("\ufeff")
         self.text = re.sub(r"\r(?!\n)", "\n", written) if "\r" in written else written
         self.quiet: list[tuple[int, int]] = []  # stretches of `written` whose words are shown, but are not prose
         self.is_reworded = False  # so that `text` may show what `written` does not
         # Only its punctuation and line ends, in which a step can rule out its markup at little cost.
         self.signs = self.text.encode("ascii", "ignore").translate(None, _NO_SIGNS).decode()
-        self._parser = parser
         self._cuts: list[tuple[np.ndarray, np.ndarray]] = []  # for each dedent: where, and how much is gone up to there
         self._code: list[int] | None = None
 
     def events(self) -> Events:
-        return self._parser.events_with_range(self.text, merge_text=True)
+        return _PARSER.events_with_range(self.text, merge_text=True)
+
+    def definitions(self) -> list[str]:
+        """The labels that reference links may use."""
+        return list(_PARSER.reference_definitions(self.text))
 
     def blank(self, length: int) -> None:
         """Turn the first characters into empty lines."""

@@ -33,7 +33,8 @@ _FENCE_OF_COLONS = re.compile(r"(?m)^[ \t]*+(?::{3,}+|///(?= \w|[ \t\r]*$)|--8<-
 _OPEN_CONTAINER = re.compile(
     r"""<(?:\w++\s[^<>]{0,200}?\bmarkdown(?:=["']?(?:1|block|span)\b[^<>]{0,200}+)?|/?aside)>"""
 )
-_BRACKETED_LABEL = re.compile(r"\[\[([^\[\]\n]*+)\]\](?=\([^\s()/.#]{0,200}+[/.#][^\s()]{0,2000}+\))")
+_WIKILINK = re.compile(r"\[\[([^\[\]\n]*+)\]\]")
+_BRACKETED_LABEL = re.compile(_WIKILINK.pattern + r"(?=\([^\s()/.#]{0,200}+[/.#][^\s()]{0,2000}+\))")
 _COMMENT = re.compile(r"(?ms)^[ \t]*+%%.*?%%|%%(?<!\d%%)(?:(?!\n[ \t\r]*+\n).)*?%%")
 _MODULE = re.compile(
     r"(?m)(?:\A|(?<=\n\n)|(?<=\n\r\n)|(?<= \n))(?:import|export) (?:[^\n]*+\n(?![ \t\r]*+\n))*+[^\r\n]*+"
@@ -49,7 +50,6 @@ _KEPT_TAGS = ("a", "Link", "br", "code", "pre", "style", "script")
 @dataclass(frozen=True)
 class Syntax:
     steps: tuple[Step, ...] = ()
-    wikilinks: bool = True
     autolinks: bool = True  # a bare address is a link
     tags: bool = False  # `#tag` is a tag, and links in front matter count
     outline: bool = False  # as in Logseq: `key:: value` is a property, and a tag is a link
@@ -103,6 +103,15 @@ def bracketed_labels(source: Source) -> None:
         source.rewrite(_BRACKETED_LABEL, lambda found: f"[{MASK}{found[1]}{MASK}]")
 
 
+def bracketed_references(source: Source) -> None:
+    """So is `[[1]]` on a site, where the note defines `[1]`."""
+    if "[[" in source.signs and "]:" in source.signs:
+        defined = {label.casefold() for label in source.definitions()}
+        source.rewrite(
+            _WIKILINK, lambda found: f"{MASK}[{found[1]}]{MASK}" if found[1].casefold() in defined else found[0]
+        )
+
+
 def comments(source: Source) -> None:
     """Obsidian's `%%` hides the rest of a paragraph up to the next one, or at the start of a line, whole blocks."""
     if "%%" in source.signs:
@@ -130,5 +139,5 @@ def _silence_pairs(source: Source, tag: re.Pattern[str]) -> None:
             source.silence(starts.pop(), found.start())
 
 
-SITE = Syntax((admonitions, containers, templates, bracketed_labels))
-VAULT = Syntax((comments, *SITE.steps), tags=True)
+SITE = Syntax((admonitions, containers, templates, bracketed_labels, bracketed_references))
+VAULT = Syntax((comments, admonitions, containers, templates, bracketed_labels), tags=True)

@@ -6,6 +6,7 @@ from typing import Self
 from urllib.parse import unquote
 
 from ddml_spark.engine.location import Location
+from ddml_spark.errors import DdmlError
 from ddml_spark.sources.markdown.dialects import config
 from ddml_spark.sources.markdown.dialects.plain import stem_of
 from ddml_spark.sources.markdown.dialects.site import Site
@@ -13,8 +14,8 @@ from ddml_spark.sources.markdown.directory import Directory, Entry, Miss, compos
 from ddml_spark.sources.markdown.endings import without_ending
 from ddml_spark.sources.markdown.globs import matcher
 from ddml_spark.sources.markdown.parse import parse_markdown
-from ddml_spark.sources.markdown.syntax import SITE, Syntax, templates
-from ddml_spark.sources.note import LinkKind, Note
+from ddml_spark.sources.markdown.syntax import SITE, Syntax, bracketed_labels, bracketed_references, templates
+from ddml_spark.sources.note import BrokenNote, LinkKind, Note
 
 SUMMARY = "SUMMARY.md"
 
@@ -68,7 +69,7 @@ class MdBook(Site):
 
     name = "mdbook"
     markers = ("book.toml",)
-    syntax = Syntax((templates,), wikilinks=False, autolinks=False)
+    syntax = Syntax((templates, bracketed_labels, bracketed_references), autolinks=False)
 
     chapters: frozenset[str] = frozenset()
     redirects: tuple[tuple[str, str], ...] = ()  # an old address, and where it leads
@@ -91,7 +92,11 @@ class MdBook(Site):
 
     @classmethod
     def summarised(cls, home: Location, source: str = "") -> Self:
-        links = parse_markdown(config.config_text(home / f"{source}{SUMMARY}"), cls.syntax).links
+        summary = home / f"{source}{SUMMARY}"
+        try:
+            links = parse_markdown(config.config_text(summary), cls.syntax).links
+        except BrokenNote as error:
+            raise DdmlError(f"{summary} lists the book's chapters, but is one of the {error}. Correct it.") from None
         paths = (
             joined(source.rstrip("/"), composed(unquote(link.target))) for link in links if link.kind != LinkKind.HTML
         )

@@ -11,7 +11,7 @@ from ddml_spark.sources.markdown.dialects.plain import stem_of
 from ddml_spark.sources.markdown.dialects.site import Site
 from ddml_spark.sources.markdown.directory import Directory, Entry, folder_of, joined
 from ddml_spark.sources.markdown.endings import MARKDOWN, without_ending
-from ddml_spark.sources.markdown.syntax import Syntax, containers, mdx
+from ddml_spark.sources.markdown.syntax import Syntax, bracketed_labels, bracketed_references, containers, mdx
 from ddml_spark.sources.note import Note
 
 _NUMBER = re.compile(r"(?<![^/])(?!\d+[-_.]\d)\d+\s*[-_.]+\s*(?=[^-_.\s/])")
@@ -30,7 +30,7 @@ class _Content(NamedTuple):
 class Docusaurus(Site):
     name = "docusaurus"
     markers = tuple(f"{site}docusaurus.config.{each}" for site in ("", "website/") for each in ("js", "ts", "mjs"))
-    syntax = Syntax((containers, mdx))
+    syntax = Syntax((containers, mdx, bracketed_labels, bracketed_references))
 
     contents: tuple[_Content, ...] = ()
     site: str = ""  # the folder of the configuration

@@ -20,7 +20,7 @@ _DEFAULTS = "config/_default"
 class _Page(NamedTuple):
     language: str
     path: str  # in lower case, with no language, ending or `index`
-    index: str  # `_index` for a section, `index` for a bundle, or empty
+    kind: str  # `_index` for a section, `index` for a bundle, or empty
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,10 @@ class Hugo(Site):
         languages = {
             code: config.folder(config.text(known.get(code), "contentDir") or content) for code in (default, *known)
         }
+        mounts = config.setting(site, "module", "mounts")
+        for mount in reversed(mounts) if isinstance(mounts, list) else ():
+            if config.text(mount, "target").strip("/") == "content":
+                languages[config.text(mount, "lang").lower() or default] = config.folder(config.text(mount, "source"))
         patterns = config.table(config.setting(site, "permalinks", "page") or config.setting(site, "permalinks"))
         taxonomies = config.table(config.setting(site, "taxonomies")).values() or ("tags", "categories")
         # Each folder at the top is served as a list of its pages.
@@ -70,8 +74,8 @@ class Hugo(Site):
     def select(self, paths: Sequence[str]) -> list[str]:
         """The other files in a bundle are its resources."""
         pages = super().select(paths)
-        bundles = {folder_of(path) for path in pages if self._page(path).index == "index" and self._page(path).path}
-        return [path for path in pages if self._page(path).index == "index" or bundles.isdisjoint(upwards(path))]
+        bundles = {folder_of(path) for path in pages if self._page(path).kind == "index" and self._page(path).path}
+        return [path for path in pages if self._page(path).kind == "index" or bundles.isdisjoint(upwards(path))]
 
     def addresses(self, path: str, note: Note) -> list[str]:
         page = self._page(path)
@@ -100,7 +104,7 @@ class Hugo(Site):
         """From the page's folder, and then from the root."""
         page, target = self._page(source.path), self._split(path.lower().rstrip("/") or "/")
         language = target.language or page.language
-        folders = [page.path, folder_of(page.path)] if page.index else [folder_of(page.path)]
+        folders = [page.path, folder_of(page.path)] if page.kind else [folder_of(page.path)]
         for folder in folders if path.startswith(".") else [*folders, ""]:
             if found := directory.at(f"ref:{language}:/{joined(folder, '/' * path.startswith('/') + target.path)}"):
                 return found
@@ -120,7 +124,7 @@ class Hugo(Site):
     def _permalink(self, page: _Page, note: Note) -> str:
         folder, _, name = page.path.rpartition("/")
         section, slug, title = folder.partition("/")[0], note.first("slug"), note.first("title")
-        if page.index == "_index" or not page.path:
+        if page.kind == "_index" or not page.path:
             return _urlised(page.path)
         pattern = dict(self.permalinks).get(section or "/")
         fields = {"section": section, "sections": folder, "title": title, "slug": slug or title}
@@ -143,7 +147,7 @@ def _merged(files: list[Location]) -> dict[str, Any]:
             continue
         if key in ("hugo", "config") and not language:
             site |= config.read_config(file)
-        elif key in ("languages", "permalinks", "taxonomies"):
+        elif key in ("languages", "module", "permalinks", "taxonomies"):
             content = config.read_config(file)
             site[key] = config.table(site.get(key)) | ({language[0]: content} if language else content)
     return site

@@ -14,6 +14,7 @@ from ddml_spark.sources.note import LinkKind, Note
 
 FOLDER_PAGES = ("index", "_index", "readme")
 BY_NAME = frozenset((LinkKind.WIKILINK, LinkKind.IMPLIED))
+NOTION_ID = re.compile(r" ([\da-f]{32})(?:\.md)?$", re.MULTILINE)
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z\d+.-]*+):(?!\s)|//")
 _ORIGIN = re.compile(r"(?:https?:)?//(?:www\.)?([^/]*)", re.IGNORECASE)
 _CALLS = ("ref", "link", "post")
@@ -47,6 +48,8 @@ class Dialect:
 
     def title(self, path: str, note: Note) -> str:
         stem = stem_of(path)
+        if exported := NOTION_ID.search(stem, max(len(stem) - 33, 0)):
+            return note.title or stem[: exported.start()]  # the file has only the start of the title
         is_slug = stem.casefold() in FOLDER_PAGES or (stem.islower() and " " not in stem)
         return note.first("title") or (note.heading if is_slug else None) or stem
 

@@ -12,7 +12,7 @@ from ddml_spark.sources.note import Note
 
 # The pages that a generator adds, by a file that it always writes beside them.
 _ADDED = {
-    "_static/doctools": r"genindex[^/]*|py-modindex|search|_static/.*|_modules/.*",  # Sphinx
+    "_static/documentation_options": r"genindex[^/]*|py-modindex|search|_static/.*|_modules/.*",  # Sphinx
     "css/chrome": r"print|toc",  # mdBook
     "search/search_index": r"search",  # MkDocs
 }

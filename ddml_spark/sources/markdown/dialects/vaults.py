@@ -3,13 +3,11 @@
 import re
 from dataclasses import dataclass
 
-from ddml_spark.sources.markdown.dialects.plain import Dialect, split_url, stem_of
+from ddml_spark.sources.markdown.dialects.plain import NOTION_ID, Dialect, split_url
 from ddml_spark.sources.markdown.directory import Directory, Entry, Miss, folder_of, joined
 from ddml_spark.sources.note import Note
 
-NOTION_ID = r"([\da-f]{32})"
-_ID_IN_NAME = re.compile(rf" {NOTION_ID}$")
-_ID_IN_URL = re.compile(rf"{NOTION_ID}(?:[?#]|$)")
+_ID_IN_URL = re.compile(r"([\da-f]{32})(?:[?#]|$)")
 
 
 @dataclass(frozen=True)
@@ -30,18 +28,12 @@ class Obsidian(Dialect):
 
 @dataclass(frozen=True)
 class Notion(Dialect):
-    """A file is named by the start of its title and its id. The heading has the whole title."""
+    """A file's name ends with its page's id, which a link to the workspace gives too."""
 
     name = "notion"
 
-    def title(self, path: str, note: Note) -> str:
-        return note.title or _ID_IN_NAME.sub("", stem_of(path))
-
-    def aliases(self, path: str, note: Note) -> list[str]:
-        return [self.title(path, note)]
-
     def addresses(self, path: str, note: Note) -> list[str]:
-        return [*super().addresses(path, note), *(f"id:{each}" for each in _ID_IN_NAME.findall(stem_of(path)))]
+        return [*super().addresses(path, note), *(f"id:{each}" for each in NOTION_ID.findall(path))]
 
     def resolve(self, directory: Directory, source: Entry, target: str, kind: str) -> Entry | Miss:
         if split_url(target)[0].endswith(("notion.so", "notion.site", "notion.com")):
