@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from ddml_spark.engine.location import Location
+from ddml_spark.engine.progress import note
 from ddml_spark.errors import DdmlError
 from ddml_spark.store.corpus import Corpus
-from ddml_spark.store.manifest import PORTABLE, Stored, read_manifest
+from ddml_spark.store.manifest import PORTABLE, Stored, outdated_by, read_manifest
 from ddml_spark.store.runs import Stages, stages_in
 
 
@@ -16,6 +17,8 @@ def outputs_in(folder: Location) -> Stages:
     if folder.is_folder() and (manifest is None or manifest["kind"] == "run") and (stages := stages_in(folder)).current:
         return stages
     stored = Stored.open(folder)
+    if folder.parent / "corpus" in stored.inputs and (source := outdated_by(folder)):
+        note(f"{folder} is out of date: it was made from another {source} than the one beside it.")
     return Stages({"related" if (folder.name, stored.kind) == ("related", "ranks") else stored.kind: stored}, {}, {})
 
 

@@ -8,8 +8,8 @@ from ddml_spark.store.manifest import Stored, outdated_by, read_manifest
 
 # The folders that are read together, in the order in which they are shown.
 FOLDERS = (
-    *("corpus", "index", "features", "model", "evaluation"),
-    *("links", "suggestions", "ranks", "related", "labels", "communities"),
+    *("corpus", "features", "model", "evaluation", "links"),
+    *("suggestions", "ranks", "related", "labels", "communities"),
 )
 REPORT = "report.html"
 _REPORT_MARK = "· ddml report</title>".encode()

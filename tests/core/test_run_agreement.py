@@ -81,6 +81,7 @@ def test_a_corpus_replaced_by_hand_outdates_the_rest(ddml, here):
     assert ddml("ingest", here / "new", "--out", out / "corpus", "--overwrite").exit_code == 0
     assert "Elder" not in ddml("show", out).stdout
     assert "out of date" in ddml("show", out, "--format", "csv").stderr
+    assert "out of date" in ddml("show", out / "ranks").stderr
     assert "another corpus" in ddml("score", out, "--model", out, "--out", here / "scored").stderr
     assert "different inputs" in ddml("report", out / "corpus", out / "ranks", "--out", here / "page.html").stderr
     assert Stored.open(str(out / "suggestions")).source("corpus") is None
