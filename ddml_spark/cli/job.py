@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from ddml_spark.errors import DdmlError
+from ddml_spark.errors import DdmlError, explained
 
 if TYPE_CHECKING:
     from ddml_spark.config import Settings
@@ -43,7 +43,11 @@ class Job:
     def location(self) -> "Location":
         from ddml_spark.engine.location import Location
 
-        return Location.of(self.out)
+        location = Location.of(self.out)
+        with explained(writing=location):
+            # Arrow and Spark write only to paths in UTF-8.
+            location.uri.encode()
+        return location
 
     def settings(self, options: Mapping[str, Any] | None = None, preset_name: str | None = None) -> "Settings":
         """From weakest to strongest: the preset, --config, --set, and the command's own options by dotted key."""

@@ -38,6 +38,8 @@ def snapshot(folder):
         ("ingest --links {here}/links.tsv --out {here} --overwrite", "its own input"),
         ("ingest --links {here}/links.tsv --out {here}/negative.tsv --overwrite", "is a file"),
         ("ingest {here}/links.tsv --out {here}/new", "--links"),
+        ("ingest --links {here}/links.tsv --out {here}/caf\udce9", "not UTF-8"),
+        ("ingest --links {here}/links.tsv --out {here}/links.tsv/new", "Not a directory"),
         ("ingest --out {here}/new", "Name something to read"),
         ("rank {corpus} --query Dgo --out {here}/new", "Did you mean 'Dog'"),
         ("rank {corpus} --query Dog --alpha 1.5 --out {here}/new", "alpha"),
