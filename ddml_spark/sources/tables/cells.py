@@ -74,7 +74,7 @@ class Cleaner:
         """Blank rows go silently. Rows that lack a key, and headers repeated by joining files, are counted."""
         needed = [role for role in key_roles if role in {*self.kind.required, "graph"} - {*self.kind.may_be_empty}]
         gaps = [_empty(table[role]) for role in needed]
-        if pc.any(lacking := reduce(pc.or_, gaps)).as_py():
+        if gaps and pc.any(lacking := reduce(pc.or_, gaps)).as_py():
             blank = reduce(pc.and_, map(_empty, table.columns))
             for role, gap in zip(needed, gaps, strict=True):
                 self._count(f"{self.kind.name} rows with an empty {role}", pc.and_not(gap, blank))

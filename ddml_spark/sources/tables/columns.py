@@ -10,6 +10,7 @@ from ddml_spark.errors import DdmlError, did_you_mean
 
 NUMBERS = ("weight", "count", "score")
 NUMERIC = frozenset({*NUMBERS, "vector"})
+_DECISION = ("src", "dst", "decision")
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Kind:
     by_name: tuple[str, ...] = ()  # optional, and found only in a header
     may_be_empty: tuple[str, ...] = ()  # required columns in which a gap is null, and does not cost the row
     checked: bool = False  # its names must be in a corpus, so a header taken for a row cannot pass unnoticed
+    needs_rows: bool = True
 
     @property
     def roles(self) -> tuple[str, ...]:
@@ -52,7 +54,7 @@ KINDS = {
         Kind("queries", ("name",), ("query", "weight"), checked=True),
         Kind("pages", ("name",), checked=True),
         Kind("pairs", ("src", "dst"), checked=True),
-        Kind("decisions", ("src", "dst", "decision"), ("anchor",), may_be_empty=("decision",), checked=True),
+        Kind("decisions", _DECISION, ("anchor",), may_be_empty=_DECISION, checked=True, needs_rows=False),
         Kind("scores", ("src", "dst", "score"), ("category", "split")),
     )
 }

@@ -74,7 +74,9 @@ def read_small_table(
     for reason, count in dropped.items():
         note(f"Left out of {path}: {count:,} {reason}")
     if not any(map(len, tables)):
-        raise _no_rows(path, kind)
+        if kind.needs_rows:
+            raise _no_rows(path, kind)
+        return pa.schema(dict.fromkeys(kind.required, pa.string())).empty_table()
     if any(table.schema != tables[0].schema for table in tables):
         raise DdmlError(f"The files in {path} differ in their columns or types. Write them all alike.")
     table = pa.concat_tables(tables).combine_chunks()

@@ -1,0 +1,1 @@
+"""Putting accepted links into pages: the decisions, each style of link, and writing without harm."""

@@ -1,0 +1,102 @@
+"""Finding an edit's words in a page as it is now, and linking them so that nothing else changes."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from ddml_spark.editing.edits import Edit, Outcome
+
+_BYTES_OF_CONTEXT = 40
+
+
+class PlacedLink(NamedTuple):
+    start: int  # of its label in the visible text
+    stop: int
+    page: str | None  # that it leads to
+
+
+@dataclass(frozen=True)
+class Rendering:
+    """What a page's source shows. Each row of `prose` has the start, stop, line and column of a span."""
+
+    text: bytes
+    prose: np.ndarray
+    links: Sequence[PlacedLink] = ()
+    metadata: Hashable = None  # whatever else a link must not change, such as tags
+
+    def offset(self, line: int, column: int) -> int | None:
+        """Where in the text the prose at this place of the source is."""
+        for start, stop, _, first in self.prose[self.prose[:, 2] == line].tolist():
+            words = self.text[start:stop].decode()
+            if 0 <= column - first < len(words):
+                return int(start + len(words[: column - first].encode()))
+        return None
+
+    def column(self, line: int, start: int, stop: int) -> int | None:
+        """Where text[start:stop] begins in this line of the source, if it is prose there."""
+        for first, last, _, column in self.prose[self.prose[:, 2] == line].tolist():
+            if first <= start and stop <= last:
+                return int(column + len(self.text[first:start].decode()))
+        return None
+
+
+class Markup(Protocol):
+    """How one page is written."""
+
+    def render(self, source: str) -> Rendering | None:
+        """None if the source cannot be read or stored."""
+
+    def spellings(self, anchor: str, dst: str) -> Iterable[str]:
+        """The anchor with the markup of a link around it, in each way that may work, the best first."""
+
+
+def with_links(source: str, ingested: Rendering, edits: Iterable[Edit], markup: Markup) -> tuple[str, dict[Edit, str]]:
+    """The source with the links that can be written, and what became of each. `source` has no byte-order mark."""
+    page, lines, outcomes = markup.render(source), source.split("\n"), dict[Edit, str]()
+    if page is None:
+        return source, dict.fromkeys(edits, "the page cannot be read")
+    for edit in edits:
+        if any(link.page == edit.dst for link in page.links):
+            outcomes[edit] = Outcome.PRESENT
+            continue
+        if not (place := _find(edit, ingested, page)):
+            outcomes[edit] = Outcome.MOVED
+            continue
+        (link, column), line, outcomes[edit] = place, lines[edit.line - 1], Outcome.UNSAFE
+        for spelling in markup.spellings(edit.anchor, edit.dst):
+            lines[edit.line - 1] = line[: column - 1] + spelling + line[column - 1 + len(edit.anchor) :]
+            edited = markup.render("\n".join(lines))
+            if edited and _only_gains(page, edited, link):
+                page, outcomes[edit] = edited, Outcome.WRITTEN
+                break
+        else:
+            lines[edit.line - 1] = line
+    return "\n".join(lines), outcomes
+
+
+def _find(edit: Edit, ingested: Rendering, page: Rendering) -> tuple[PlacedLink, int] | None:
+    """The link that the edit would make, and the column at which its words now stand. They must be in the same line.
+
+    Earlier links shift columns but not the visible text, so where that is unchanged up to the words, it leads to them.
+    Otherwise they must be in their old column, after the same words.
+    """
+    start, anchor = ingested.offset(edit.line, edit.column), edit.anchor.encode()
+    if start is None or not ingested.text.startswith(anchor, start):
+        return None
+    stop, old, new = start + len(anchor), ingested.text + b"\n", page.text + b"\n"
+    nearby = max(start - _BYTES_OF_CONTEXT, old.rfind(b"\n", 0, start) + 1)
+    for now, since in ((start, 0), (page.offset(edit.line, edit.column), nearby)):
+        # One more byte shows that the words still end there.
+        if now is None or not new.endswith(old[since : stop + 1], 0, now + len(anchor) + 1):
+            continue
+        if column := page.column(edit.line, now, now + len(anchor)):
+            return PlacedLink(now, now + len(anchor), edit.dst), column
+    return None
+
+
+def _only_gains(page: Rendering, edited: Rendering, link: PlacedLink) -> bool:
+    others = [each for each in edited.links if each != link]
+    is_same = (edited.text, edited.metadata, others) == (page.text, page.metadata, list(page.links))
+    return is_same and len(edited.links) == len(others) + 1
