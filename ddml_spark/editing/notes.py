@@ -32,7 +32,7 @@ class NoteEditor:
     def edit(self, name: str, file: str, ingested: Rendering, edits: Sequence[Edit]) -> Edited:
         """`file` is where the note was when it was ingested."""
         if name not in self.files:
-            return Edited(name, file, dict.fromkeys(edits, "the note has gone"))
+            return Edited(name, file, dict.fromkeys(edits, "this note has gone"))
         file = self.files[name]
         content = (self.collection.rules.root / file).read_bytes()
         encoding = encoding_of(content, self.collection.rules.settings)
@@ -42,8 +42,12 @@ class NoteEditor:
         if source.encode(encoding, errors="replace") != content:
             return Edited(name, file, dict.fromkeys(edits, f"the note is not {encoding.upper()} text throughout"))
         markup = _NoteMarkup(self, file, encoding, _MARK * source.startswith(_MARK))
-        edited, outcomes = with_links(source.removeprefix(_MARK), ingested, edits, markup)
-        return Edited(name, file, outcomes, content, markup.encoded(edited))
+        gone = {
+            edit: "that note has gone" for edit in edits if not (edit.dst in self.files or edit.dst in self.articles)
+        }
+        wanted = [edit for edit in edits if edit not in gone]
+        edited, outcomes = with_links(source.removeprefix(_MARK), ingested, wanted, markup)
+        return Edited(name, file, outcomes | gone, content, markup.encoded(edited))
 
     def ends(self, file: str, dst: str) -> Ends:
         return Ends(self.collection.dialect, self.collection.entry(file), self.collection.entry(self.files[dst]))

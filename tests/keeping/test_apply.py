@@ -59,8 +59,8 @@ def test_notes_that_have_gone(ddml, vault, suggested):
     out = suggested(root := vault(GARDEN), *LINKS)
     (root / "Tulip.md").unlink()
     done = ddml("apply", out, *ALL)
-    assert (done.exit_code, done.stderr.count("is not linked")) == (1, 2)
-    assert (root / "Bee.md").read_text() == "A bee likes a [[Rose|rose]], a tulip and a rose.\n"
+    assert (done.exit_code, done.stderr.count("note has gone")) == (1, 2)
+    assert (root / "Bee.md").read_text() == "A bee likes a [rose](Rose.md), a tulip and a rose.\n"
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,8 @@ def delimited_pieces(spread: Spread, source: Source, head: bytes) -> list[Piece]
     layout, kind = find_layout(source, head), source.columns.kind
     if layout is None:
         return []
-    fewest = 1 + max(max(each) for role, each in layout.positions.items() if not kind.may_be_left_off(role))
+    needed = (max(each) for role, each in layout.positions.items() if not kind.may_be_left_off(role))
+    fewest = 1 + max(needed, default=0)
     dialect = Dialect(
         ord(layout.delimiter), comments=layout.comments, padded=layout.padded, fewest=fewest, width=layout.width
     )
