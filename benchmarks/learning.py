@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from ddml_spark.stages.score.reasons import reasons
 from ortools.graph.python.min_cost_flow import SimpleMinCostFlow
 
 from benchmarks.harness import DATA, Row, benchmark, ddml, timed
@@ -28,7 +29,6 @@ from ddml_spark.stages.ingest import derive_corpus
 from ddml_spark.stages.paper.protocols import graph_corpus, synthetic_trial
 from ddml_spark.stages.paper.trial import Trial
 from ddml_spark.stages.score import score
-from ddml_spark.stages.score.reasons import reasons
 from ddml_spark.stages.score.stage import batch_scorer, batches
 from ddml_spark.stages.train.sample import Sample
 from ddml_spark.stages.train.stage import describe, fit

@@ -8,6 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from ddml_spark.kernels.signals.mentions import find_mentions
+from ddml_spark.kernels.signals.titles import TitleIndex
+from ddml_spark.stages.signals.indexing import index_titles
 
 from benchmarks.harness import Row, benchmark, ddml, timed
 from ddml_spark.config.engine import EngineSettings
@@ -15,12 +18,9 @@ from ddml_spark.config.ingest import IngestSettings
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
 from ddml_spark.kernels.csr import offsets_of
-from ddml_spark.kernels.signals.mentions import find_mentions
-from ddml_spark.kernels.signals.titles import TitleIndex
 from ddml_spark.sources.generated_wiki import write_wiki
 from ddml_spark.sources.part import Part
 from ddml_spark.stages.ingest import build_corpus
-from ddml_spark.stages.signals.indexing import index_titles
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.output import Draft
 

@@ -11,12 +11,15 @@ from ddml_spark.errors import DdmlError as DdmlError
 
 if TYPE_CHECKING:
     from ddml_spark.api import *  # noqa: F403
+    from ddml_spark.stages.suggest.linker import Linker as Linker
 
 _SUBPACKAGES = frozenset(module.name for module in iter_modules(__path__))  # noqa: F405
 
 
 def __getattr__(name: str) -> Any:
     """The API is imported on first use, so that commands and kernels start without PySpark."""
+    if name == "Linker":
+        return import_module("ddml_spark.stages.suggest.linker").Linker
     # `from ddml_spark import kernels` asks here before it imports, and tools probe for dunder names.
     if (
         name not in _SUBPACKAGES
@@ -28,4 +31,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return ["DdmlError", *import_module("ddml_spark.api").__all__]
+    return ["DdmlError", "Linker", *import_module("ddml_spark.api").__all__]

@@ -29,14 +29,20 @@ def ingest(
     word_counts: Table | None = None,
     vectors: Table | None = None,
     categories: Table | None = None,
+    nodes: Table | None = None,
     undirected: bool | None = None,
+    language: str | None = None,
+    exclude: str | Sequence[str] | None = None,
+    base_url: str | Sequence[str] | None = None,
     **options: Unpack[Options],
 ) -> Corpus:
     """Build a corpus from dumps or notes, and from tables given as DataFrames or paths."""
-    given = {"docs": docs, "word_counts": word_counts, "vectors": vectors, "categories": categories}
+    given = {"docs": docs, "word_counts": word_counts, "vectors": vectors, "categories": categories, "nodes": nodes}
     tables = {} if links is None else tables_of(links)
     tables |= {kind: table for kind, table in given.items() if table is not None}
-    with Call(options, *tables.values(), own={"tables.undirected": undirected}) as call:
+    own: dict[str, object] = {"tables.undirected": undirected, "ingest.language": language}
+    own |= {"notes.exclude": listed(exclude), "notes.base_urls": listed(base_url)}
+    with Call(options, *tables.values(), own=own) as call:
         paths = {kind: call.path(table, kind) for kind, table in tables.items()}
         inputs = ingesting.Inputs([os.fspath(source) for source in sources], paths)
         with call.writing("corpus", *inputs.paths) as out:
@@ -89,20 +95,36 @@ def suggest(
     graph: Graph,
     *,
     pages: Table | None = None,
+    targets: Table | None = None,
+    pairs: Table | None = None,
+    draft: Path | Sequence[Path] | None = None,
     model: Path | None = None,
     top: int | None = None,
+    min_probability: float | None = None,
     method: str | None = None,
+    skip_unknown: bool | None = None,
     **options: Unpack[Options],
 ) -> DataFrame:
-    """(src, dst, score, probability, rank, …): the missing links of all pages, or of those in `pages`.
+    """(src, dst, score, probability, rank, …): the missing links of all pages, or of `pages`, or of `draft` files.
 
-    `model` is the `out` of an earlier call, whose ranker is used in place of training one.
+    Only `targets` are suggested, if given. With `pairs`, exactly those are scored. `model` is the `out` of an earlier
+    call, whose ranker is used in place of training one.
     """
-    with Call(options, graph, pages, own={"suggest.top": top, "suggest.method": method}) as call:
-        corpus, earlier = corpus_of(call, graph), stored(model, "suggestions")
-        path = None if pages is None else call.path(pages, "listed-pages")
-        with call.writing("suggestions", corpus, path, earlier) as out:
-            suggesting.suggest(call.engine, corpus, call.settings, out, path, earlier)
+    own = {"suggest.top": top, "suggest.min_probability": min_probability, "suggest.method": method}
+    tables = {"pages": pages, "targets": targets, "pairs": pairs}
+    with Call(options, graph, *tables.values(), own=own | {"diffusion.skip_unknown": skip_unknown}) as call:
+        corpus, drafts = corpus_of(call, graph), [os.fspath(path) for path in listed(draft) or ()]
+        earlier = (
+            Model.open(os.fspath(model), "suggestions")
+            if model
+            else suggesting.model_beside(corpus)
+            if drafts
+            else None
+        )
+        paths = {role: call.path(table, role) for role, table in tables.items() if table is not None}
+        with call.writing("suggestions", corpus, *paths.values(), *drafts, earlier, roles=list(paths)) as out:
+            request = suggesting.Request(**paths, drafts=drafts, model=earlier)
+            suggesting.suggest(call.engine, corpus, call.settings, out, request)
         return call.frame("suggestions")
 
 

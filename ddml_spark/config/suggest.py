@@ -12,15 +12,16 @@ class SuggestSettings(Section):
         "learned", description="Rank by a model trained on the graph, or by the entries of (I − αS)⁻¹."
     )
     top: int = Field(10, ge=1, description="Suggestions for each page.")
-    min_probability: float = Field(0.0, ge=0, le=1, description="Leave out learned suggestions less likely than this.")
+    min_probability: float = Field(0.0, ge=0, le=1, description="Leave out suggestions less likely than this.")
     candidates: int = Field(
         48, ge=1, description="Mentioned pages, and as many close ones, to score for each page; at least twice `top`."
     )
     mentions: bool = Field(True, description="Look for pages' titles in the text.")
+    without: list[str] = Field([], description="Signals to leave out, by name.")
     missing_share: float = Field(
         0.1,
         gt=0,
         le=0.5,
-        description="The share of links that training hides, and so probabilities take to be missing.",
+        description="The share of a thoroughly linked page's links that training hides, and so takes to be missing.",
     )
     training_links: int = Field(30_000, ge=1, description="About how many hidden links the model learns from.")

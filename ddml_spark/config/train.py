@@ -46,6 +46,7 @@ class TrainSettings(Section):
     solver: Solver = Field("sgd", description="Triplet steps, or the paper's Algorithm 1.")
     signals: bool = Field(True, description="Add what two pages' words say of a link, such as tf-idf cosine.")
     mentions: bool = Field(True, description="Among the signals, look for pages' titles in the text.")
+    without: list[str] = Field([], description="Signals to leave out, by name.")
     encoding: Literal["auto", "topics", "plain"] = Field(
         "auto", description="Read vectors as amounts of topics, or as they are. `auto` takes your own as they are."
     )

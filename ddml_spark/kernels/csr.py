@@ -26,6 +26,15 @@ class Csr(NamedTuple):
     def row(self, row: int) -> np.ndarray:
         return self.indices[self.indptr[row] : self.indptr[row + 1]]
 
+    def lengths(self, rows: np.ndarray) -> np.ndarray:
+        """The number of entries in each of some rows."""
+        return self.indptr[1:].take(rows) - self.indptr.take(rows)
+
+    def kept(self, entries: np.ndarray) -> "Csr":
+        """The same rows with only the entries that a mask marks."""
+        weights = self.weights[entries] if len(self.weights) else self.weights
+        return Csr(offsets_of(entries)[self.indptr], self.indices[entries], weights)
+
     def entry_rows(self) -> np.ndarray:
         """The row of each entry."""
         return np.repeat(np.arange(self.n_rows, dtype=np.int32), np.diff(self.indptr))

@@ -34,6 +34,19 @@ def take_rows(rows: Csr, chosen: np.ndarray, longest: int | None = None) -> Csr:
     return Csr(indptr, rows.indices[entries], rows.weights[entries] if len(rows.weights) else rows.weights)
 
 
+def take_runs(offsets: np.ndarray, values: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The chosen runs `values[offsets[i] : offsets[i + 1]]`, with their own offsets. Runs are sorted and distinct."""
+    if len(chosen) and chosen[-1] - chosen[0] == len(chosen) - 1:
+        kept = offsets[chosen[0] : chosen[-1] + 2]
+        return kept - kept[0], values[kept[0] : kept[-1]]
+    kept, entries = spans(offsets[chosen], offsets[chosen + 1] - offsets[chosen])
+    return kept, values.take(entries, axis=0)
+
+
+def no_rows(count: int) -> Csr:
+    return Csr(np.zeros(count + 1, np.int64), np.empty(0, np.int32), NO_WEIGHTS)
+
+
 def transpose(rows: Csr, n_columns: int) -> Csr:
     flipped = Csr.from_scipy(rows.to_scipy(n_columns).T)
     return flipped if len(rows.weights) else flipped._replace(weights=rows.weights)

@@ -31,11 +31,22 @@ class _Splits(NamedTuple):
     ranks: np.ndarray
 
 
-def sum_leaves(rows: np.ndarray, columns: np.ndarray, thresholds: np.ndarray, leaves: np.ndarray) -> np.ndarray:
-    """For each finite row, the float32 sum of the leaves that it reaches in trees laid out as a `Ranker`'s are.
+class Forest(NamedTuple):
+    """Trees in the form in which they run."""
 
-    It is fastest on rows in Fortran order.
-    """
+    cuts: _Cuts
+    splits: _Splits
+    values: np.ndarray
+
+    def sum_leaves(self, rows: np.ndarray) -> np.ndarray:
+        """float32 (n,): the sum of the leaves that each finite row reaches. It is fastest on rows in Fortran order."""
+        if (last := self.cuts.columns.max(initial=-1)) >= rows.shape[1]:
+            raise ValueError(f"The trees read column {last}, but rows have {rows.shape[1]} columns.")
+        return _sum_leaves(np.require(rows.T, np.float32, ["C", "W"]), *self)
+
+
+def forest_of(columns: np.ndarray, thresholds: np.ndarray, leaves: np.ndarray) -> Forest:
+    """From the arrays of `boosting.Trees`."""
     values, is_split = _node_values(leaves)
     trees, nodes = np.nonzero(is_split)
     used, positions = np.unique(columns[trees, nodes].astype(np.int64), return_inverse=True)
@@ -50,8 +61,7 @@ def sum_leaves(rows: np.ndarray, columns: np.ndarray, thresholds: np.ndarray, le
         positions,
         (cuts - starts[positions]).astype(np.uint8),
     )
-    by_column = np.require(rows.T, np.float32, ["C", "W"])
-    return _sum_leaves(by_column, _Cuts(used, starts, distinct.imag.astype(np.float32)), splits, values)
+    return Forest(_Cuts(used, starts, distinct.imag.astype(np.float32)), splits, values)
 
 
 def _node_values(leaves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -72,13 +82,13 @@ def _sum_leaves(by_column: np.ndarray, cuts: _Cuts, splits: _Splits, values: np.
     for first in range(0, len(totals), _BATCH):
         sums = totals[first : first + _BATCH]
         for position in range(len(cuts.columns)):
-            column, counts[:] = by_column[cuts.columns[position], first : first + _BATCH], 0
+            column, counts[: len(sums)] = by_column[cuts.columns[position], first : first + _BATCH], 0
             for cut in range(cuts.starts[position], cuts.starts[position + 1]):
                 _count_above(column, cuts.thresholds[cut], counts)
             for row in range(len(sums)):
                 ranks[position, row] = counts[row]
         for tree in range(len(values)):
-            reached[:] = 1
+            reached[: len(sums)] = 1
             for at in range(splits.starts[tree], splits.starts[tree + 1]):
                 _descend(reached, splits.nodes[at], ranks, splits.columns[at], splits.ranks[at], len(sums))
             for row in range(len(sums)):

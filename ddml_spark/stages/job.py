@@ -17,7 +17,7 @@ from ddml_spark.stages.provenance import Provenance
 from ddml_spark.store.manifest import FORMAT_VERSION, Stored
 from ddml_spark.store.output import Draft
 from ddml_spark.store.overwriting import check_apart
-from ddml_spark.store.publishing import publishing
+from ddml_spark.store.publishing import discard_stale_index, publishing
 
 _LEARNING = ("seed", "features", "train")
 # The settings that can change each kind of output. Only these are recorded, so Spark's passwords never are.
@@ -27,7 +27,7 @@ _SETTINGS_OF = {
     "features": ("seed", "features"),
     "model": _LEARNING,
     "links": ("score",),
-    "suggestions": ("seed", "features", "suggest", "diffusion", "tables"),
+    "suggestions": ("seed", "suggest", "diffusion", "tables"),
     "evaluation": (*_LEARNING, "score", "suggest", "evaluate", "tables"),
     "ranks": ("seed", "diffusion", "rank", "score", "tables"),
     "labels": ("seed", "features", "diffusion", "classify", "score", "tables"),
@@ -95,6 +95,8 @@ class Recipe:
             finally:
                 engine.clear_scratch()
             draft.record(**self.origin(out), **self.facts, seconds=round(time.monotonic() - started, 2))
+        if self.kind == "corpus":
+            discard_stale_index(out)
 
     def _check_inputs(self) -> None:
         """Another job may replace an input at any time, and the result would then be of both."""

@@ -8,7 +8,7 @@ from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import MissingInput
 from ddml_spark.stages.evaluate import evaluate
 from ddml_spark.stages.features import features
-from ddml_spark.stages.rank import rank
+from ddml_spark.stages.rank import rank, related
 from ddml_spark.stages.score import score
 from ddml_spark.stages.suggest import suggest
 from ddml_spark.stages.train import train
@@ -53,5 +53,6 @@ STAGES = (
     Stage("evaluation", "evaluation", _of_corpus(evaluate)),
     Stage("links", "links", _score, reads=("model",)),
     Stage("suggestions", "suggestions", _of_corpus(suggest)),
-    Stage("ranks", "ranks", _of_corpus(rank)),
+    Stage("ranks", "ranks", _of_corpus(rank), settings={"rank.method": "pagerank"}),
+    Stage("related", "ranks", _of_corpus(related), settings={"rank.method": "diffusion"}),
 )

@@ -1,6 +1,6 @@
-"""The NMF basis: all that is needed to give any page its vector."""
+"""A basis of topics: all that is needed to give any page its vector."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,17 +13,24 @@ if TYPE_CHECKING:
 
 
 class Basis(NamedTuple):
-    """`topics` is float32 (words, rank), with columns of unit length and a row for each word of `vocabulary`."""
+    """`topics` is float32 (words, rank), with columns of unit length and a row for each word of `vocabulary`.
+
+    They are NMF's, of the square roots of counts; or with `idf`, the singular vectors of tf-idf.
+    """
 
     vocabulary: pa.LargeStringArray
     topics: np.ndarray
+    idf: np.ndarray | None = None
 
     @property
     def rank(self) -> int:
         return int(self.topics.shape[1])
 
+    def arrays(self) -> dict[str, Any]:
+        return {name: array for name, array in self._asdict().items() if array is not None}
+
     def save(self, location: Location) -> None:
-        location.save_arrays(**self._asdict())
+        location.save_arrays(**self.arrays())
 
     @classmethod
     def load(cls, location: Location) -> "Basis":
@@ -36,8 +43,10 @@ class Basis(NamedTuple):
 
     def vectors(self, words: "WordCounts") -> np.ndarray:
         """The float32 (pages, rank) vectors of some pages, the same in training and in scoring."""
-        from ddml_spark.kernels import nmf
+        from ddml_spark.kernels import nmf, similarity
 
+        if self.idf is not None:
+            return similarity.projected(similarity.tf_idf(words.in_vocabulary(self.vocabulary), self.idf), self.topics)
         return nmf.transform(words.square_roots(self.vocabulary), self.topics)
 
     def top_words(self, count: int = 50) -> pa.Table:

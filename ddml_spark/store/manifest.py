@@ -13,7 +13,8 @@ from ddml_spark.engine.walking import MANIFEST
 from ddml_spark.errors import DdmlError
 from ddml_spark.store.journal import finish_interrupted
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+INDEX = "index"  # the folder, inside a corpus's, of the index that is built from it
 PORTABLE = ("model", "features")  # these serve any corpus, not only the one that they were learnt from
 _WRITER = "ddml"
 _ALWAYS_THERE = {"format_version", "kind", "files"}

@@ -1,30 +1,41 @@
-"""A stored link model. It is self-contained, so it scores a corpus that it never saw."""
+"""Stored link models. `train` and `suggest` keep their rankers and DDML's parameters in the same files."""
 
 from dataclasses import asdict
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from ddml_spark.engine.location import Location
 from ddml_spark.kernels.ddml.calibration import Decision
 from ddml_spark.kernels.ddml.encoding import Encoding
 from ddml_spark.kernels.ddml.parameters import Parameters
-from ddml_spark.kernels.ranker import Ranker
 from ddml_spark.store.basis import Basis
 from ddml_spark.store.manifest import Stored
+from ddml_spark.store.migration import migrated_ranker
 from ddml_spark.store.output import Draft
 
 
-class Rule(NamedTuple):
-    """One way to decide links. A pair's weight is xᵢᵀMxⱼ, or with a ranker the log-odds from that and the signals."""
+class StoredRanker(NamedTuple):
+    """The features by name, with the arrays of `linking.ranker.Ranker`."""
 
-    parameters: Parameters  # as the solver left them
-    ranker: Ranker | None
-    decision: Decision  # the calibrated degree preferences
+    features: list[str]
+    weights: np.ndarray
+    columns: np.ndarray
+    thresholds: np.ndarray
+    leaves: np.ndarray
+
+    def save(self, out: Draft) -> None:
+        arrays = self._asdict()
+        out.record(signals=arrays.pop("features"))
+        _file(out.location, "ranker").save_arrays(**arrays)
 
 
 class Model(Stored):
+    """A model folder is self-contained, so it scores a corpus that it never saw."""
+
     @classmethod
     def open(cls, path: "str | Location", *kinds: str) -> Self:
-        return super().open(path, "model")
+        return super().open(path, *kinds or ["model"])
 
     @property
     def basis(self) -> Basis | None:
@@ -40,32 +51,46 @@ class Model(Stored):
         return int(self.manifest["counts"]["dimensions"])
 
     @property
-    def signal_names(self) -> list[str]:
-        """The columns that the ranker reads. A model without signals has none."""
-        return list(self.manifest["signals"])
+    def training(self) -> dict[str, Any] | None:
+        """How a suggestions folder's ranker was trained, or None if it has none."""
+        return self.manifest.get("model")
 
     @property
     def uses_mentions(self) -> bool:
-        return bool(self.manifest["mentions"])
+        return bool((self.training or self.manifest)["mentions"])
 
-    def rule(self, *, signals: bool) -> Rule:
-        """The rule with pair signals, or the one from vectors alone, which every model has."""
-        parameters = Parameters.from_arrays(_file(self.location, "parameters").load_arrays())
-        ranker = Ranker(**_file(self.location, "ranker").load_arrays()) if signals else None
-        return Rule(parameters, ranker, Decision.from_arrays(_decision_file(self.location, signals).load_arrays()))
+    def ranker(self) -> StoredRanker | None:
+        if not (self.manifest.get("signals") or self.training):
+            return None
+        if self.manifest["format_version"] < 3:
+            return StoredRanker(**migrated_ranker(self))
+        return StoredRanker(self.manifest["signals"], **_file(self.location, "ranker").load_arrays())
+
+    def parameters(self) -> Parameters | None:
+        """M, S and T, as the solver left them."""
+        file = _file(self.location, "parameters")
+        return (
+            Parameters.from_arrays(file.load_arrays())
+            if file.relative_to(self.location) in self.manifest["files"]
+            else None
+        )
+
+    def decision(self, *, signals: bool) -> Decision:
+        """The calibrated degree preferences that go with the ranker, or with xᵢᵀMxⱼ alone."""
+        return Decision.from_arrays(_decision_file(self.location, signals).load_arrays())
 
 
-def save_rule(folder: Location, rule: Rule) -> None:
-    if rule.ranker is None:
-        _file(folder, "parameters").save_arrays(**rule.parameters.arrays())
-    else:
-        _file(folder, "ranker").save_arrays(**rule.ranker._asdict())
-    _decision_file(folder, rule.ranker is not None).save_arrays(**rule.decision.arrays())
+def save_parameters(folder: Location, parameters: Parameters) -> None:
+    _file(folder, "parameters").save_arrays(**parameters.arrays())
 
 
-def record_inputs(out: Draft, encoding: Encoding, dimensions: int, signal_names: list[str], mentions: bool) -> None:
-    """What scoring must give the rules."""
-    out.record(counts={"dimensions": dimensions}, encoding=asdict(encoding), signals=signal_names, mentions=mentions)
+def save_decision(folder: Location, decision: Decision, *, signals: bool) -> None:
+    _decision_file(folder, signals).save_arrays(**decision.arrays())
+
+
+def record_inputs(out: Draft, encoding: Encoding, dimensions: int, mentions: bool) -> None:
+    """What scoring must give the model."""
+    out.record(counts={"dimensions": dimensions}, encoding=asdict(encoding), mentions=mentions)
 
 
 def _file(folder: Location, name: str) -> Location:

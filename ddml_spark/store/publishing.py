@@ -10,7 +10,7 @@ from ddml_spark.engine.location import Location
 from ddml_spark.engine.walking import WORK
 from ddml_spark.errors import DamagedOutput, DdmlError, PlatformError
 from ddml_spark.store.journal import claimed, clear_work, commit, flush, published_name, remove_if_empty
-from ddml_spark.store.manifest import as_json, read_manifest, write_manifest
+from ddml_spark.store.manifest import INDEX, as_json, digest_of, read_manifest, write_manifest
 from ddml_spark.store.output import Draft
 from ddml_spark.store.overwriting import check_folder
 
@@ -49,6 +49,18 @@ def withdraw(out: Location) -> None:
         with claimed(out):
             commit(out, None, _files_of(out))
         remove_if_empty(out)
+
+
+def discard_stale_index(corpus: Location) -> None:
+    """No job would read it, but it holds words of pages that may have been deleted."""
+    with suppress(DdmlError, OSError):
+        index = read_manifest(corpus / INDEX)
+        if (
+            index
+            and index["kind"] == "index"
+            and digest_of(read_manifest(corpus) or {}) not in index["made_from"].values()
+        ):
+            withdraw(corpus / INDEX)
 
 
 def _by_content(draft: Draft, out: Location, cluster: Cluster | None) -> dict[str, Any]:

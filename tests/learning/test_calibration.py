@@ -5,7 +5,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import precision_recall_curve
 
-from ddml_spark.kernels.ddml.calibration import Examples, calibrate, fit_odds
+from ddml_spark.kernels.ddml.calibration import LabelledPairs, calibrate, fit_odds
 from ddml_spark.kernels.ddml.candidates import best_candidates
 from ddml_spark.kernels.ddml.encoding import Encoding
 from ddml_spark.kernels.ddml.graphs import Graphs, all_pairs
@@ -34,7 +34,7 @@ def test_a_baseline_gets_its_best_threshold_and_promises_no_more_than_it_found()
     weights = parameters.similarity(nodes, *pairs)
     labels = (weights > 0.7 * weights.max()) & (np.random.default_rng(0).random(len(weights)) < 0.5)
     precision, recall, _ = precision_recall_curve(labels, weights)
-    examples = Examples.of(Graphs.of(np.diff(bounds), pairs.take(labels)), pairs)
+    examples = LabelledPairs.of(Graphs.of(np.diff(bounds), pairs.take(labels)), pairs)
 
     decision, f1 = calibrate(parameters, nodes, examples, weights, degrees=False)
 
@@ -47,7 +47,7 @@ def test_slopes_are_found_where_every_node_has_the_same_degree():
     pairs = all_pairs(bounds)
     weights = parameters.similarity(nodes, *pairs)
     nearest = (weights.reshape(100, 99) >= np.sort(weights.reshape(100, 99))[:, -3:-2]).ravel()
-    examples = Examples.of(Graphs.of(np.diff(bounds), pairs.take(nearest)), pairs)
+    examples = LabelledPairs.of(Graphs.of(np.diff(bounds), pairs.take(nearest)), pairs)
 
     with_slopes, without = (calibrate(parameters, nodes, examples, weights, degrees=each)[1] for each in (True, False))
 

@@ -2,12 +2,6 @@ import networkx as nx
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from hypothesis import given
-from hypothesis import strategies as st
-from sklearn.preprocessing import normalize
-
-from ddml_spark.kernels.csr import Csr, from_pairs
-from ddml_spark.kernels.rows import NO_WEIGHTS, best_pairs, find_entries, transpose
 from ddml_spark.kernels.signals.content import side_by_side
 from ddml_spark.kernels.signals.habits import SOURCE_SIGNALS, RatedMentions, source_columns
 from ddml_spark.kernels.signals.hiding import Hiding
@@ -16,6 +10,12 @@ from ddml_spark.kernels.signals.neighbours import common_neighbours
 from ddml_spark.kernels.signals.paths import PATH_SIGNALS, explore
 from ddml_spark.kernels.signals.similarity import dot_rows, keyword_index, most_similar, tf_idf
 from ddml_spark.kernels.signals.walks import Graph
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.preprocessing import normalize
+
+from ddml_spark.kernels.csr import Csr, from_pairs
+from ddml_spark.kernels.rows import NO_WEIGHTS, best_pairs, find_entries, transpose
 
 
 def random_links(n, density, seed):

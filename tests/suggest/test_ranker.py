@@ -1,12 +1,12 @@
 import lightgbm
 import numpy as np
 import pytest
+from ddml_spark.kernels.ranker import DEPTH, Ranker, fit_ranker, from_trees
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
 from ddml_spark.engine.location import Location
-from ddml_spark.kernels.ranker import DEPTH, Ranker, fit_ranker, from_trees
 
 
 def examples(n, seed):

@@ -9,39 +9,39 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from ddml_spark.kernels.ddml.encoding import Nodes
 from ddml_spark.kernels.ddml.graphs import Graphs, Pairs, owners
 from ddml_spark.kernels.ddml.parameters import Parameters, Preference
 from ddml_spark.kernels.ddml.prediction import Prediction, predict
+from ddml_spark.kernels.logistic import fit_logistic, sigmoid
 
-_FULL_SAY = 30  # a graph of fewer nodes than this counts for less in the mean F1
+_FULL_WEIGHT = 30  # a graph of fewer nodes than this counts for less in the mean F1
 _USUAL_SLOPES = 0.7, 0.3  # out and in; these and the strides are in standard deviations of the scores
 _STRIDES = 0.3, 0.1, 0.03
 _BEST_SHARE = 3  # the very best pairs number at least a third of the links
 _WORTHWHILE = 5e-4
 
 
-class Examples(NamedTuple):
+class LabelledPairs(NamedTuple):
     """Pairs of known graphs."""
 
     pairs: Pairs
     labels: np.ndarray  # (pairs,) bool
     graph: np.ndarray  # (pairs,)
     links: np.ndarray  # (graphs,) the number of true links, whether or not they are among the pairs
-    say: np.ndarray  # (graphs,) weights in the mean F1
+    weights: np.ndarray  # (graphs,) in the mean F1
 
     @classmethod
-    def of(cls, graphs: Graphs, pairs: Pairs) -> "Examples":
+    def of(cls, graphs: Graphs, pairs: Pairs) -> "LabelledPairs":
         graph = owners(graphs.bounds)[pairs.src]
-        return cls(pairs, graphs.has(pairs), graph, graphs.link_counts, np.minimum(graphs.sizes, _FULL_SAY))
+        return cls(pairs, graphs.has(pairs), graph, graphs.link_counts, np.minimum(graphs.sizes, _FULL_WEIGHT))
 
     def f1(self, linked: np.ndarray, smoothing: float = 1.0) -> float:
         """The mean over graphs. With smoothing, a graph without links rewards predicting none."""
         graph, size = self.graph[linked], len(self.links)
         right, predicted = np.bincount(graph, self.labels[linked], size), np.bincount(graph, minlength=size)
-        return float(np.average((2 * right + smoothing) / (self.links + predicted + smoothing), weights=self.say))
+        return float(np.average((2 * right + smoothing) / (self.links + predicted + smoothing), weights=self.weights))
 
 
 class Decision(NamedTuple):
@@ -57,7 +57,7 @@ class Decision(NamedTuple):
 
     def probabilities(self, gains: np.ndarray) -> np.ndarray:
         slope, intercept, ceiling = self.odds
-        chances = expit(slope * gains + intercept)
+        chances = sigmoid(slope * gains + intercept)
         return np.minimum(chances, ceiling + (chances - ceiling) / 100)  # nearly flat, but still in order
 
     def arrays(self) -> dict[str, np.ndarray]:
@@ -69,7 +69,7 @@ class Decision(NamedTuple):
 
 
 def calibrate(
-    parameters: Parameters, nodes: Nodes, examples: Examples, weights: np.ndarray, *, degrees: bool
+    parameters: Parameters, nodes: Nodes, examples: LabelledPairs, weights: np.ndarray, *, degrees: bool
 ) -> tuple[Decision, float]:
     """The decision with the best F1 on `examples`, whose pairs have `weights`, and that F1.
 
@@ -116,7 +116,7 @@ def _typical_degree(ends: np.ndarray) -> int:
     return int(np.median(np.bincount(ends)[ends])) if len(ends) else 1
 
 
-def _best_threshold(scores: np.ndarray, examples: Examples) -> float:
+def _best_threshold(scores: np.ndarray, examples: LabelledPairs) -> float:
     """Midway between the last pair worth linking and the next, which leaves room for error where scores have a gap."""
     shares = np.minimum(examples.labels.mean() * np.geomspace(0.25, 8, 32), 1)
     thresholds = np.quantile(scores, 1 - shares, method="lower")
@@ -140,27 +140,12 @@ def _climb(value_at: Callable[[np.ndarray], float], starts: np.ndarray, axes: in
 
 
 def fit_odds(gains: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Platt scaling by Newton's method. His softened targets keep it finite where the gains separate the labels."""
+    """Platt scaling. His softened targets keep it finite where the gains separate the labels."""
     positives = labels.sum()
     targets = np.where(labels, (positives + 1) / (positives + 2), 1 / (len(labels) - positives + 2))
     unit = float(gains.std()) or 1.0
-    design = np.stack([gains / unit, np.ones(len(gains))])
-
-    def loss(odds: np.ndarray) -> float:
-        logits = odds @ design
-        return float((np.logaddexp(0, logits) - targets * logits).sum())
-
-    odds = np.array([0, np.log(targets.mean() / (1 - targets.mean()))])
-    for _ in range(50):
-        chances = expit(odds @ design)
-        curvature = (design * (chances * (1 - chances))) @ design.T + 1e-9 * np.eye(2)
-        step, before = np.linalg.solve(curvature, design @ (chances - targets)), loss(odds)
-        while loss(odds - step) > before and np.abs(step).max() > 1e-4:
-            step /= 2
-        odds -= step
-        if np.abs(step).max() <= 1e-3:
-            break
-    return odds / [unit, 1]
+    start = np.array([0, np.log(targets.mean() / (1 - targets.mean()))])
+    return fit_logistic(np.column_stack([gains / unit, np.ones(len(gains))]), targets, start, 1e-9) / [unit, 1]
 
 
 def _ceiling(gains: np.ndarray, labels: np.ndarray) -> float:

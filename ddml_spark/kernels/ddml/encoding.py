@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ddml_spark.kernels.ddml.graphs import owners
+from ddml_spark.kernels.vectors import unit_rows
 
 _NEARLY_BLANK = 0.02  # of the typical length; keeps the logarithms of an empty page finite
 # What all of a graph's pages share says little about which of them link, so this much of it is taken away.
@@ -58,15 +59,10 @@ def _describe_topics(amounts: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarra
     def graph_mean(columns: np.ndarray) -> np.ndarray:
         return (np.add.reduceat(columns, bounds[:-1]) / np.diff(bounds).astype(np.float32)[:, None])[owners(bounds)]
 
-    points = _unit(np.sign(amounts) * np.sqrt(np.abs(amounts)))  # inner products are Hellinger affinities
+    points = unit_rows(np.sign(amounts) * np.sqrt(np.abs(amounts)))  # inner products are Hellinger affinities
     length = np.linalg.norm(amounts, axis=1)
-    typicality = (points * _unit(graph_mean(points))).sum(axis=1)
-    on_topic = np.maximum((amounts * _unit(graph_mean(_unit(amounts)))).sum(axis=1), 0)
+    typicality = (points * unit_rows(graph_mean(points))).sum(axis=1)
+    on_topic = np.maximum((amounts * unit_rows(graph_mean(unit_rows(amounts)))).sum(axis=1), 0)
     amounts_in_logs = np.log(np.stack([length, on_topic], axis=1) + _NEARLY_BLANK)
     traits = np.hstack([points / 2, 3 * typicality[:, None], amounts_in_logs / 2])
-    return _POINT_LENGTH * _unit(points - _SHARED * graph_mean(points)), 1 + traits - graph_mean(traits)
-
-
-def _unit(rows: np.ndarray) -> np.ndarray:
-    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
-    return rows / np.where(lengths > 0, lengths, 1)
+    return _POINT_LENGTH * unit_rows(points - _SHARED * graph_mean(points)), 1 + traits - graph_mean(traits)

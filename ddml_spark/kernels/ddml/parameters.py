@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ddml_spark.kernels.compiled import compiled_fast
 from ddml_spark.kernels.ddml.encoding import Nodes
+from ddml_spark.kernels.vectors import row_products
 
 
 class Marginals(NamedTuple):
@@ -65,7 +65,7 @@ class Parameters(NamedTuple):
 
     def similarity(self, nodes: Nodes, src: np.ndarray, dst: np.ndarray) -> np.ndarray:
         """xᵢᵀMxⱼ for each pair (src, dst)."""
-        return _row_products(nodes.points @ self.metric.astype(np.float32), nodes.points, src, dst)
+        return row_products(nodes.points @ self.metric.astype(np.float32), nodes.points, src, dst).astype(np.float64)
 
     def marginals(self, nodes: Nodes) -> tuple[Marginals, Marginals]:
         return self.outgoing.marginals(nodes.traits), self.incoming.marginals(nodes.traits)
@@ -82,14 +82,3 @@ def nearest_psd(metric: np.ndarray) -> np.ndarray:
     """The projection onto the cone of positive semidefinite matrices, in the Frobenius norm."""
     values, vectors = np.linalg.eigh((metric + metric.T) / 2)
     return (vectors * np.maximum(values, 0)) @ vectors.T
-
-
-@compiled_fast
-def _row_products(left: np.ndarray, right: np.ndarray, src: np.ndarray, dst: np.ndarray) -> np.ndarray:
-    products = np.empty(len(src))
-    for pair in range(len(src)):
-        i, j, total = src[pair], dst[pair], np.float32(0)
-        for dimension in range(left.shape[1]):
-            total += left[i, dimension] * right[j, dimension]
-        products[pair] = total
-    return products

@@ -1,4 +1,4 @@
-"""Stochastic training: move one end of a link to a stranger, and step if F does not fall by the margin.
+"""Stochastic training: move one end of a link to a negative sample, and step if F does not fall by the margin.
 
 Moving the link i→j to i→k lowers F by xᵢᵀM(xⱼ - x_k) + t_{in(j)}·zⱼ - t_{in(k)+1}·z_k, where t_c = level - decay·log c.
 Moving its source mirrors that with S. Each step descends the hinge max(0, 1 - that fall).
@@ -8,15 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ddml_spark.kernels.compiled import compiled, compiled_fast, inlined
+from ddml_spark.kernels.compiled import compiled, compiled_fast
 from ddml_spark.kernels.ddml.encoding import Nodes
 from ddml_spark.kernels.ddml.graphs import Graphs, owners
 from ddml_spark.kernels.ddml.parameters import Parameters, Preference
-from ddml_spark.kernels.prefetch import prefetch
+from ddml_spark.kernels.vectors import prefetch_row
 
 MOVED_SOURCE, MOVED_TARGET = 0, 1
 _AHEAD = 8  # triplets whose nodes are already on their way from memory
-_CACHE_LINE_VALUES = 16
 
 
 class TrainingLinks(NamedTuple):
@@ -37,12 +36,12 @@ class TrainingLinks(NamedTuple):
 
 
 class Triplets(NamedTuple):
-    nodes: np.ndarray  # (triplets, 4) int32: the end that stays, the end that moves, the stranger, which end moves
-    log_degrees: np.ndarray  # (triplets, 2) float32: of the end that moves, and of the stranger once it has the link
+    nodes: np.ndarray  # (triplets, 4) int32: the end that stays, the end that moves, the negative, which end moves
+    log_degrees: np.ndarray  # (triplets, 2) float32: of the end that moves, and of the negative once it has the link
 
 
 def draw(links: TrainingLinks, among: np.ndarray, count: int, rng: np.random.Generator) -> Triplets:
-    """About `count` triplets on the links numbered `among`. A draw whose stranger is no stranger is dropped."""
+    """About `count` triplets on the links numbered `among`. A draw whose negative is linked is dropped."""
     ends = links.ends.take(among.take(rng.integers(len(among), size=count)), axis=0)
     nodes, degrees = np.empty((count, 4), np.int32), np.empty((count, 2), np.float32)
     kept = _draw(ends, rng.random(count), links, nodes, degrees)
@@ -56,16 +55,16 @@ def _draw(ends: np.ndarray, uniform: np.ndarray, links: TrainingLinks, nodes: np
     for index in range(len(ends)):
         side = index & 1
         stays, moves = ends[index, 1 - side], ends[index, side]
-        stranger = np.int32(ends[index, 2] + np.int32(uniform[index] * ends[index, 3]))
-        src, dst = (stays, stranger) if side == MOVED_TARGET else (stranger, stays)
+        negative = np.int32(ends[index, 2] + np.int32(uniform[index] * ends[index, 3]))
+        src, dst = (stays, negative) if side == MOVED_TARGET else (negative, stays)
         low, high = indptr[src], indptr[src + 1]
         while high - low > 1:
             middle = (low + high) >> 1
             low, high = (middle, high) if indices[middle] <= dst else (low, middle)
         if src == dst or (low < high and indices[low] == dst):
             continue
-        nodes[kept, 0], nodes[kept, 1], nodes[kept, 2], nodes[kept, 3] = stays, moves, stranger, side
-        degrees[kept, 0], degrees[kept, 1] = degree_of[moves, side], degree_of[stranger, side] + 1
+        nodes[kept, 0], nodes[kept, 1], nodes[kept, 2], nodes[kept, 3] = stays, moves, negative, side
+        degrees[kept, 0], degrees[kept, 1] = degree_of[moves, side], degree_of[negative, side] + 1
         kept += 1
     return kept
 
@@ -97,13 +96,13 @@ def _swap_steps(weights: tuple, nodes: Nodes, triplets: Triplets, rates: tuple, 
     vectors = np.empty((2, dimensions), np.float32)
     for index in range(len(drawn)):
         for node in drawn[min(index + _AHEAD, len(drawn) - 1), :3]:
-            _prefetch_row(points, node)
-            _prefetch_row(traits, node)
-        stays, moves, stranger, side = drawn[index, 0], drawn[index, 1], drawn[index, 2], drawn[index, 3]
+            prefetch_row(points, node)
+            prefetch_row(traits, node)
+        stays, moves, negative, side = drawn[index, 0], drawn[index, 1], drawn[index, 2], drawn[index, 3]
         log_had, log_would = log_degrees[index, 0], log_degrees[index, 1]
         for d in range(dimensions):
             vectors[1 - side, d] = points[stays, d]
-            vectors[side, d] = points[moves, d] - points[stranger, d]
+            vectors[side, d] = points[moves, d] - points[negative, d]
         fall = np.float32(0)
         for row in range(dimensions):
             total = np.float32(0)
@@ -111,7 +110,7 @@ def _swap_steps(weights: tuple, nodes: Nodes, triplets: Triplets, rates: tuple, 
                 total += metric[row, column] * vectors[1, column]
             fall += vectors[0, row] * total
         for z in range(traits.shape[1]):
-            had, would = traits[moves, z], traits[stranger, z]
+            had, would = traits[moves, z], traits[negative, z]
             fall += sides[side, 0, z] * (had - would) - sides[side, 1, z] * (log_had * had - log_would * would)
         met[index] = fall
         if fall >= 1:
@@ -121,16 +120,10 @@ def _swap_steps(weights: tuple, nodes: Nodes, triplets: Triplets, rates: tuple, 
             for column in range(dimensions):
                 metric[row, column] += step * vectors[1, column]
         for z in range(traits.shape[1]):
-            had, would = traits[moves, z], traits[stranger, z]
+            had, would = traits[moves, z], traits[negative, z]
             sides[side, 0, z] += degree_rate * (had - would)
             decay = sides[side, 1, z] - degree_rate * (log_had * had - log_would * would)
             sides[side, 1, z] = max(decay, np.float32(0))  # keeps the preference concave
-
-
-@inlined
-def _prefetch_row(rows: np.ndarray, row: int) -> None:
-    for column in range(0, rows.shape[1] + _CACHE_LINE_VALUES - 1, _CACHE_LINE_VALUES):
-        prefetch(rows, row * rows.shape[1] + column)
 
 
 def svm_steps(parameters: Parameters, nodes: Nodes, triplets: Triplets, *, rate: float) -> Parameters:

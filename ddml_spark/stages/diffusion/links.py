@@ -9,12 +9,13 @@ import pyarrow.compute as pc
 from ddml_spark.config import Settings
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
-from ddml_spark.errors import MissingInput
+from ddml_spark.errors import DdmlError, MissingInput
 from ddml_spark.kernels.csr import Csr, pair_keys
 from ddml_spark.kernels.diffusion.equation import Equation
 from ddml_spark.kernels.diffusion.push import Search, one_each, push
-from ddml_spark.kernels.signals.neighbours import common_neighbours
-from ddml_spark.kernels.signals.wording import joined
+from ddml_spark.kernels.topology.neighbours import common_neighbours
+from ddml_spark.linking.scorer import suggestions_table
+from ddml_spark.linking.wording import joined
 from ddml_spark.stages.diffusion.hidden_links import ranking_equation
 from ddml_spark.stages.diffusion.link_odds import LinkOdds, fit_link_odds
 from ddml_spark.stages.diffusion.local_search import WholeGraph, query_shares
@@ -25,23 +26,25 @@ from ddml_spark.store.output import Draft
 _EXACT_WORK = 1_000_000
 
 
-def suggest_by_diffusion(
-    engine: Engine, corpus: Corpus, pages: np.ndarray | None, settings: Settings, out: Draft
-) -> None:
-    """Write each page's best `suggestions`, and the `best` pairs of all. A link either way makes a pair linked."""
+def suggest_by_diffusion(engine: Engine, corpus: Corpus, lists: Location, settings: Settings, out: Draft) -> None:
+    """Write each page's best `suggestions`, and the `best` pairs of all. A link either way makes a pair linked.
+
+    `lists` is a file of the `pages` to suggest for, and a mask of those `allowed` as targets.
+    """
     if not corpus.n_links:
         raise MissingInput("The corpus has no links to spread along. Use --method learned, or `ddml score`.")
-    n_pages = corpus.n_pages if pages is None else len(pages)
-    diffusion, listed = settings.diffusion, None
-    if pages is not None:
-        (listed := engine.scratch()).save_arrays(pages=pages.astype(np.int32))
+    n_pages, diffusion, least = len(lists.load_arrays()["pages"]), settings.diffusion, settings.suggest.min_probability
     graph = WholeGraph.planned(engine, corpus, False, diffusion)
     equation = ranking_equation(engine, corpus, "diffusion", settings, out)
     search = Search(settings.suggest.top, diffusion.precision, diffusion.push_budget, without_neighbours=True)
     odds = fit_link_odds(engine, graph, equation, search, settings)
+    if least and odds is None:
+        raise DdmlError(
+            "The graph has too few links to turn diffusion's scores into probabilities. Leave out --min-probability."
+        )
     if n_pages * corpus.n_links <= _EXACT_WORK:
         search = search._replace(precision=diffusion.tolerance)
-    job = _Suggesting(graph, equation, search, odds, listed, out)
+    job = _Suggesting(graph, equation, search, odds, least, lists, out)
     work = enumerate(query_shares(engine, n_pages))
     lengths, errors, leaders = zip(*engine.map(job.run, work, f"Suggesting: {job.graph.plan} plan"), strict=True)
     src, dst, scores = map(np.concatenate, zip(*leaders, strict=True))
@@ -56,25 +59,24 @@ class _Suggesting:
     equation: Equation
     search: Search
     odds: LinkOdds | None
-    listed: Location | None
+    min_probability: float
+    lists: Location
     out: Draft
 
     def run(self, work: tuple[int, range]) -> tuple[int, float, tuple[np.ndarray, ...]]:
         index, share = work
-        pages = np.arange(share.start, share.stop, dtype=np.int32)
-        if self.listed:
-            pages = self.listed.load_arrays()["pages"][pages]
-        links, degrees = self.graph.load()
-        found = push(links, degrees, one_each(pages), self.equation, self.search)
-        src = pages[found.queries]
-        table = _links_table(self.graph.corpus, src, found.pages, found.scores, found.ranks())
+        (pages, allowed), names = self.lists.load_arrays().values(), self.graph.corpus.names()
+        pages, (links, degrees) = pages[share.start : share.stop], self.graph.load()
+        found = push(links, degrees, one_each(pages), self.equation, self.search, allowed)
+        src, dst, scores = pages[found.queries], found.pages, found.scores
         probabilities = self.odds.probabilities(links, src, found) if self.odds else pa.nulls(len(src), pa.float64())
-        table = table.add_column(3, "probability", pa.array(probabilities))
-        table = table.append_column("reason", _reasons(links, src, found.pages)).append_column(
-            "error", pa.array(found.errors)
-        )
+        ends, reasons = (names.take(src), names.take(dst)), _reasons(links, src, dst)
+        table = suggestions_table(ends, scores, probabilities, found.ranks(), "out", reasons)
+        if self.min_probability:
+            kept = probabilities >= self.min_probability
+            table, src, dst, scores = table.filter(kept), src[kept], dst[kept], scores[kept]
         self.out.part("suggestions", index).write_table(table)
-        return len(table), float(found.errors.max(initial=0)), _leading(src, found.pages, found.scores, self.search.top)
+        return len(table), float(found.errors.max(initial=0)), _leading(src, dst, scores, self.search.top)
 
 
 def _reasons(links: Csr, src: np.ndarray, dst: np.ndarray) -> pa.Array:

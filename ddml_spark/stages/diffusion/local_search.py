@@ -9,10 +9,10 @@ import numpy as np
 
 from ddml_spark.config.diffusion import DiffusionSettings, Plan
 from ddml_spark.engine.joining import join_rows
-from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine, runs
-from ddml_spark.kernels.csr import Csr, offsets_of, pairs_of
+from ddml_spark.kernels.csr import Csr, offsets_of
 from ddml_spark.kernels.diffusion.equation import row_sums
+from ddml_spark.linking.hiding import Hiding
 from ddml_spark.stages.diffusion.plans import graph_bytes, process_memory
 from ddml_spark.store.corpus import Corpus
 
@@ -26,13 +26,12 @@ class WholeGraph:
     """Push goes wherever the links lead, so each process joins the blocks once.
 
     Under the partitioned plan it joins them on its local disk, and only the parts that queries reach take memory.
-    `hidden` is a file of some of its links to leave out, as sorted `pair_keys`.
     """
 
     corpus: Corpus
     directed: bool
     plan: Plan
-    hidden: Location | None = None
+    hiding: Hiding | None = None
 
     @classmethod
     def planned(cls, engine: Engine, corpus: Corpus, directed: bool, settings: DiffusionSettings) -> "WholeGraph":
@@ -49,20 +48,7 @@ class WholeGraph:
 
     def block(self, block: int) -> Csr:
         links = self.corpus.links(block) if self.directed else self.corpus.undirected(block)
-        if self.hidden is None:
-            return links
-        (src, dst), ids = pairs_of(self.hidden.load_arrays()["keys"]), self.corpus.ids(block)
-        here = (src >= ids.start) & (src < ids.stop)
-        rows, targets = src[here] - ids.start, dst[here]
-        gone = np.array(
-            [
-                links.indptr[row] + links.row(row).searchsorted(target)
-                for row, target in zip(rows, targets, strict=True)
-            ],
-            np.int64,
-        )
-        weights = np.delete(links.weights, gone) if len(links.weights) else links.weights
-        return Csr(links.indptr - np.searchsorted(gone, links.indptr), np.delete(links.indices, gone), weights)
+        return self.hiding.applied(links, self.corpus.ids(block).start) if self.hiding else links
 
 
 def query_shares(engine: Engine, n_queries: int, budget: int = _LINKS_A_TASK) -> list[range]:

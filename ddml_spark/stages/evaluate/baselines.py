@@ -7,24 +7,28 @@ import numpy as np
 
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
-from ddml_spark.kernels.signals.neighbours import adamic_adar
+from ddml_spark.kernels.topology.neighbours import adamic_adar
+from ddml_spark.linking.pairs import PairBatch
+from ddml_spark.linking.signals import feature_matrix
+from ddml_spark.linking.sources import Sources, View
 from ddml_spark.stages.evaluate.trial import Opinion, Pairs
-from ddml_spark.stages.signals import Signals
+from ddml_spark.stages.index import index_of
 from ddml_spark.store.corpus import Corpus
 
 PairScore = Callable[[np.ndarray, np.ndarray], np.ndarray]
 _PAIRS_A_TASK = 100_000
 
 
-def baselines(engine: Engine, corpus: Corpus, signals: Signals, pairs: Pairs) -> dict[str, Opinion]:
+def baselines(engine: Engine, corpus: Corpus, pairs: Pairs) -> dict[str, Opinion]:
     """Those that the corpus can feed. It must not hold the links in question."""
     methods: dict[str, PairScore] = {}
-    if signals.informative:
-        methods["tf-idf cosine"] = signals.cosine
+    view = View.of(index_of(engine, corpus), links=False)
+    if corpus.has_words:
+        methods["tf-idf cosine"] = partial(_feature, view, "cosine")
     if corpus.has_vectors:
         methods["vector cosine"] = partial(_vector_cosine, corpus)
-    if signals.has_mentions:
-        methods["mention rule"] = signals.mentioned
+    if corpus.has_text:
+        methods["mention rule"] = partial(_mentions_exactly, view)
     methods["Adamic-Adar"] = partial(_adamic_adar, corpus)
     found = {"fully connected": np.ones(len(pairs.src), np.bool_)} | score_pairs(engine, methods, pairs)
     return {
@@ -42,6 +46,15 @@ def score_pairs(engine: Engine, methods: dict[str, PairScore], pairs: Pairs) -> 
 def _score_piece(methods: dict[str, PairScore], file: Location, first: int) -> dict[str, np.ndarray]:
     src, dst = (ids[first : first + _PAIRS_A_TASK].copy() for ids in file.load_arrays().values())
     return {name: method(src, dst) for name, method in methods.items()}
+
+
+def _feature(view: View, name: str, src: np.ndarray, dst: np.ndarray) -> np.ndarray:
+    pages, rows = np.unique(src, return_inverse=True)
+    return feature_matrix(PairBatch(Sources(view, pages), rows, dst), [name])[:, 0]
+
+
+def _mentions_exactly(view: View, src: np.ndarray, dst: np.ndarray) -> np.ndarray:
+    return _feature(view, "mention_exact_count", src, dst) > 0
 
 
 def _adamic_adar(corpus: Corpus, src: np.ndarray, dst: np.ndarray) -> np.ndarray:

@@ -14,7 +14,6 @@ from ddml_spark.stages.evaluate.trial import Opinion, Pairs, Study, Trial, step
 from ddml_spark.stages.features import features
 from ddml_spark.stages.ingest import derive_corpus
 from ddml_spark.stages.score import score
-from ddml_spark.stages.signals import prepare_signals
 from ddml_spark.stages.train import train
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.model import Model
@@ -49,7 +48,7 @@ def category_trial(study: Study, corpus: Corpus, model: Model | None) -> Trial:
         test = derive_corpus(engine, corpus, engine.scratch(), keep_pages=kept, links=[])
         pairs = pairs._replace(src=np.searchsorted(kept, pairs.src), dst=np.searchsorted(kept, pairs.dst))
         opinions = {name: _predict(study, test, each, names.take(tested)) for name, each in models.items()}
-        opinions |= baselines(engine, test, prepare_signals(engine, test, study.settings), pairs)
+        opinions |= baselines(engine, test, pairs)
     return Trial("categories", test.names(), pairs, training, corpus.names().take(unseen), names.take(tested), opinions)
 
 

@@ -10,8 +10,9 @@ from ddml_spark.stages.evaluate.baselines import baselines, score_pairs
 from ddml_spark.stages.evaluate.sampling import neighbourhoods
 from ddml_spark.stages.evaluate.trial import Opinion, Pairs, Study, Trial, step
 from ddml_spark.stages.ingest import derive_corpus
-from ddml_spark.stages.suggest import pair_scorer
+from ddml_spark.stages.suggest import trained_scorer
 from ddml_spark.store.corpus import Corpus
+from ddml_spark.store.model import Model
 from ddml_spark.store.output import Stored
 
 _FEWEST_LINKS = 20
@@ -34,7 +35,9 @@ def link_trials(study: Study, corpus: Corpus, model: Stored | None, splits: list
             engine, corpus, study.training_folder("links"), hidden_links=(src[hidden], dst[hidden])
         )
         scorer, known = (
-            pair_scorer(engine, training, study.settings, model),
+            trained_scorer(
+                engine, training, study.settings, Model.open(model.location, "suggestions") if model else None
+            ).scorer,
             training.all_links().to_scipy(corpus.n_pages),
         )
     # Sources are not picked for having a hidden link, which would skew calibration. A link into a new page was not
@@ -47,7 +50,7 @@ def link_trials(study: Study, corpus: Corpus, model: Stored | None, splits: list
         with step(f"Scoring the {split} split"):
             log_odds = score_pairs(engine, {"suggest": scorer.log_odds}, pairs)["suggest"]
             opinions = {"given model" if model else "suggest": Opinion(log_odds, probabilities=expit(log_odds))}
-            opinions |= baselines(engine, training, scorer.signals, pairs)
+            opinions |= baselines(engine, training, pairs)
         trials.append(Trial(split, corpus.names(), pairs, training, corpus.names().filter(is_new), opinions=opinions))
     return trials
 

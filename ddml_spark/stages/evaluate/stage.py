@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ddml_spark.config import Settings
-from ddml_spark.engine.location import Location
 from ddml_spark.engine.progress import note
 from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError, MissingInput
@@ -84,7 +83,7 @@ def _run_trials(study: Study, corpus: Corpus, model: Stored | None) -> tuple[lis
 
 
 def _splits_for(model: Stored, corpus: Corpus, splits: list[str]) -> list[str]:
-    if any(corpus.location in (path, path / "corpus") for path in map(Location.of, model.manifest.get("inputs", ()))):
+    if model.is_made_from(corpus) or corpus.location in model.inputs:
         raise DdmlError(
             f"{model.location} was trained on this corpus, so it has seen whatever is held out. Leave out --model, or "
             "train on a corpus that `ddml evaluate --keep-corpora` writes."

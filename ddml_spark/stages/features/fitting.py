@@ -38,7 +38,7 @@ def fit_basis(engine: Engine, corpus: Corpus, settings: Settings, out: Draft) ->
         errors.append(summary.error(topics))
         done = summary.error(basis.topics) - errors[-1] <= _PASS_TOLERANCE * settings.features.tolerance * errors[-1]
         basis = Basis(basis.vocabulary, nmf.unit_topics(topics))
-        checkpoint.save(**basis._asdict(), errors=errors, done=done)
+        checkpoint.save(**basis.arrays(), errors=errors, done=done)
     if basis.rank < settings.features.rank:
         note(f"There are too few pages or words for rank {settings.features.rank}, so the rank is {basis.rank}.")
     facts = {"rank": basis.rank, "words": len(basis.vocabulary), "passes": len(errors) - 1, "relative_errors": errors}

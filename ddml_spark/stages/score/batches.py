@@ -10,17 +10,25 @@ import pyarrow.parquet as pq
 
 from ddml_spark.engine.location import Location
 from ddml_spark.kernels.csr import offsets_of
+from ddml_spark.kernels.ddml.calibration import Decision
 from ddml_spark.kernels.ddml.graphs import Graphs, Pairs, all_pairs, owners
 from ddml_spark.kernels.rows import best_entries, take_rows
+from ddml_spark.linking.ranker import Ranker
+from ddml_spark.linking.sources import View
 from ddml_spark.stages.features import PageVectors
 from ddml_spark.stages.score.categories import categories_of
 from ddml_spark.stages.score.pairs import Batch, PairWeigher, Reach
-from ddml_spark.stages.score.reasons import reasons
-from ddml_spark.stages.signals import Signals
 from ddml_spark.store.corpus import Corpus
-from ddml_spark.store.model import Model, Rule
+from ddml_spark.store.model import Model
 
 _ROWS_AT_ONCE = 500_000
+
+
+class Rule(NamedTuple):
+    """A pair's weight is xᵢᵀMxⱼ, or a ranker's log-odds. The decision has the degree preferences that go with that."""
+
+    ranker: Ranker | None
+    decision: Decision
 
 
 class Scored(NamedTuple):
@@ -48,10 +56,10 @@ class BatchScorer:
     corpus: Corpus
     model: Model
     vectors: PageVectors
-    signals: Signals | None
+    view: View | None
     reach: Reach
     top: int | Literal["all"]
-    by_dimension: pa.Array
+    topics: pa.Array
 
     def write(self, task: tuple[Location, np.ndarray]) -> np.ndarray:
         """Score the numbered categories into a file. Returns the numbers of rows and of predicted links."""
@@ -72,7 +80,7 @@ class BatchScorer:
                     gains,
                     linked,
                     rule.decision.probabilities(gains),
-                    reasons(weigher, pairs, self.by_dimension),
+                    weigher.reasons(pairs, rule.ranker),
                 ]
                 writer.write_table(pa.table(columns, schema=schema))
                 counts += np.array([len(linked), linked.sum()])
@@ -82,8 +90,10 @@ class BatchScorer:
         categories = categories_of(self.corpus)
         bounds, pages, _ = take_rows(categories.members, chosen)
         batch = Batch(pages, bounds, self.model.encoding.nodes(self.vectors.load()[pages], bounds))
-        rule = self.model.rule(signals=self.signals is not None)
-        return rule, PairWeigher(batch, rule.parameters, self.signals), _plain(categories.names.take(chosen))
+        stored, parameters = self.view and self.model.ranker(), self.model.parameters()
+        assert parameters is not None
+        rule = Rule(Ranker.of(stored) if stored else None, self.model.decision(signals=bool(stored)))
+        return rule, PairWeigher(batch, parameters, self.view, self.topics), _plain(categories.names.take(chosen))
 
     def scored(self, rule: Rule, weigher: PairWeigher) -> Iterator[Scored]:
         """The rows to write, a bounded number at a time."""

@@ -1,23 +1,35 @@
 """Which pairs of a category are weighed, and their weights. Training and scoring go through the same steps."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from ddml_spark.config.train import ScoreSettings
 from ddml_spark.kernels.ddml.candidates import best_candidates
 from ddml_spark.kernels.ddml.encoding import Nodes
 from ddml_spark.kernels.ddml.graphs import Pairs, all_pairs, owners
 from ddml_spark.kernels.ddml.parameters import Parameters
-from ddml_spark.kernels.ranker import Ranker
-from ddml_spark.kernels.signals.content import side_by_side
-from ddml_spark.stages.signals import SIGNAL_NAMES, Signals
+from ddml_spark.linking import candidates
+from ddml_spark.linking.pairs import Embedded, PairBatch
+from ddml_spark.linking.ranker import Ranker
+from ddml_spark.linking.reasons import reasons
+from ddml_spark.linking.signals import feature_matrix
+from ddml_spark.linking.signals.metric import shared_topics
+from ddml_spark.linking.sources import Sources, View
+from ddml_spark.store.index import Index
 
-COLUMNS = (*SIGNAL_NAMES, "similarity", "out_preference", "in_preference", "category_size")
 MOST_CANDIDATES = 12_000_000  # of one graph, which one task must hold
-_PAIRS_AT_ONCE = 250_000
+_PAIRS_AT_ONCE = 100_000
+
+
+def content_view(index: Index, *, mentions: bool) -> View:
+    """The index without its links, for pairs inside categories."""
+    view = View.of(index, links=False, mentions=mentions)
+    return replace(view, holds=view.holds | {"graphs"})
 
 
 class Batch(NamedTuple):
@@ -48,9 +60,12 @@ class Reach:
 
 @dataclass(frozen=True)
 class PairWeigher:
+    """Without a `view` there are no signals, and a pair weighs xᵢᵀMxⱼ. `topics` says what each dimension means."""
+
     batch: Batch
     parameters: Parameters
-    signals: Signals | None
+    view: View | None
+    topics: pa.Array | None = None
 
     def pairs(self, reach: Reach) -> Pairs:
         """Sorted by source."""
@@ -61,27 +76,41 @@ class PairWeigher:
         return Pairs.union([small, *large], len(self.batch.pages)) if large else small
 
     def _candidates(self, start: int, stop: int, top: int) -> Pairs:
-        if self.signals is None:
-            found = best_candidates(self.parameters, self.batch.nodes.take(slice(start, stop)), top)
+        """With signals, most come from mentions and words, and the rest from the metric."""
+        nodes, few = self.batch.nodes.take(slice(start, stop)), top // 8
+        if self.view is None:
+            found = [best_candidates(self.parameters, nodes, top)]
         else:
-            pages = self.batch.pages[start:stop]
-            found = Pairs(*(np.searchsorted(pages, ids) for ids in self.signals.candidates(pages, top)))
-        return Pairs(*((ends + start).astype(np.int32) for ends in found))
+            found = [Pairs(*candidates.among(self.view, self.batch.pages[start:stop], top - few))]
+            found += [best_candidates(self.parameters, nodes, few, beam=2)] if few else []
+        return Pairs(*((np.concatenate(ends) + start).astype(np.int32) for ends in zip(*found, strict=True)))
 
     def weights(self, pairs: Pairs, ranker: Ranker | None) -> np.ndarray:
         if ranker is None:
             return self.parameters.similarity(self.batch.nodes, *pairs)
-        return np.concatenate([ranker.log_odds(rows) for rows in self.rows(pairs)])
+        return np.concatenate([ranker.log_odds(rows) for rows in self.rows(pairs, ranker.features)])
 
-    def rows(self, pairs: Pairs) -> Iterator[np.ndarray]:
-        """The pairs' COLUMNS, a bounded number of rows at a time."""
-        assert self.signals is not None
-        pages, bounds, nodes = self.batch
-        similarity = self.parameters.similarity(nodes, *pairs)
-        outgoing, incoming = (nodes.traits @ side.steps[0] for side in self.parameters[1:])
+    def rows(self, pairs: Pairs, features: Sequence[str]) -> Iterator[np.ndarray]:
+        """The pairs' features, a bounded number of rows at a time."""
+        return (feature_matrix(batch, features) for batch in self._batches(pairs))
+
+    def reasons(self, pairs: Pairs, ranker: Ranker | None) -> pa.Array:
+        if ranker is None:
+            return shared_topics(self._embedded, *pairs)
+        return pa.concat_arrays([reasons(ranker, b, feature_matrix(b, ranker.features)) for b in self._batches(pairs)])
+
+    @cached_property
+    def _embedded(self) -> Embedded:
+        (points, traits), metric = self.batch.nodes, self.parameters.metric.astype(np.float32)
+        outgoing, incoming = (traits @ side.steps[0] for side in self.parameters[1:])
+        return Embedded(points @ metric, points, np.ones(len(points), np.float32), outgoing, incoming, self.topics)
+
+    def _batches(self, pairs: Pairs) -> Iterator[PairBatch]:
+        assert self.view is not None
+        pages, bounds, _ = self.batch
         sizes = np.diff(bounds)[owners(bounds)]
-        for start in range(0, max(len(similarity), 1), _PAIRS_AT_ONCE):
-            part = slice(start, start + _PAIRS_AT_ONCE)
-            src, dst = pairs.take(part)
-            own = [similarity[part], outgoing[src], incoming[dst], sizes[src]]
-            yield side_by_side([*self.signals.columns(pages[src], pages[dst]), *own])
+        for start in range(0, max(len(pairs.src), 1), _PAIRS_AT_ONCE):
+            src, dst = pairs.take(slice(start, start + _PAIRS_AT_ONCE))
+            sources = np.unique(pages[src[np.diff(src, prepend=-1) != 0]])
+            rows = np.searchsorted(sources, pages[src]).astype(np.int32)
+            yield PairBatch(Sources(self.view, sources), rows, pages[dst], self._embedded, (src, dst, sizes[src]))

@@ -3,17 +3,19 @@
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from ddml_spark.config import Settings
 from ddml_spark.engine.progress import note
 from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError, MissingInput
+from ddml_spark.linking.sources import View
 from ddml_spark.stages.features import page_vectors
+from ddml_spark.stages.index import index_of
 from ddml_spark.stages.score.batches import BatchScorer
 from ddml_spark.stages.score.categories import WHOLE_CORPUS, categories_of, choose
-from ddml_spark.stages.score.pairs import COLUMNS, MOST_CANDIDATES, Reach
-from ddml_spark.stages.score.reasons import dimension_reasons
-from ddml_spark.stages.signals import Signals, prepare_signals
+from ddml_spark.stages.score.pairs import MOST_CANDIDATES, Reach, content_view
+from ddml_spark.store.basis import Basis
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.model import Model
 from ddml_spark.store.output import Draft
@@ -45,7 +47,7 @@ def score(engine: Engine, corpus: Corpus, model: Model, settings: Settings, out:
         note(f"Categories of over {limit:,} pages, {len(large):,} in all, were solved on each page's best candidates.")
     out.record(
         counts={"categories": len(chosen), "predicted_links": predicted, "rows": rows},
-        signals=scorer.signals is not None,
+        signals=scorer.view is not None,
         exact=not len(large) and model.manifest["concave"],
         solved_on_candidates={"count": len(large), "names": categories.names.take(large[:_NAMES_RECORDED]).to_pylist()},
     )
@@ -60,11 +62,11 @@ def batch_scorer(engine: Engine, corpus: Corpus, model: Model, settings: Setting
             f"The vectors of {corpus.location} have {vectors.rank} dimensions, and the model was trained on "
             f"{model.dimensions}. Ingest vectors of the same kind, or train a model on these."
         )
-    signals, top = _signals_for(engine, corpus, model, settings), settings.score.top
-    reach = Reach.of(settings.score, signals=signals is not None)
+    view, top = _view_for(engine, corpus, model), settings.score.top
+    reach = Reach.of(settings.score, signals=view is not None)
     if top != "all":
         reach = replace(reach, candidates=max(reach.candidates, top))
-    return BatchScorer(corpus, model, vectors, signals, reach, top, dimension_reasons(basis, model.dimensions))
+    return BatchScorer(corpus, model, vectors, view, reach, top, _topics(basis, model.dimensions))
 
 
 def batches(sizes: np.ndarray, reach: Reach) -> list[np.ndarray]:
@@ -76,17 +78,24 @@ def batches(sizes: np.ndarray, reach: Reach) -> list[np.ndarray]:
     return [np.sort(part) for part in np.split(order, np.flatnonzero(np.diff(task)) + 1)]
 
 
-def _signals_for(engine: Engine, corpus: Corpus, model: Model, settings: Settings) -> Signals | None:
-    if not model.signal_names:
+def _topics(basis: Basis | None, dimensions: int) -> pa.Array:
+    """What it means that two pages agree most in each dimension, and last that they agree in none."""
+    if basis is None:
+        return pa.array([*(f"alike in dimension {index}" for index in range(dimensions)), "unlike vectors"])
+    words: list[list[str]] = [[] for _ in range(dimensions)]
+    for row in basis.top_words(3).to_pylist():
+        words[row["topic"]].append(row["word"])
+    return pa.array([*(f"shares topic: {', '.join(topic)}" for topic in words), "no shared topic"])
+
+
+def _view_for(engine: Engine, corpus: Corpus, model: Model) -> View | None:
+    if not model.manifest["signals"]:
         return None
-    if model.signal_names != list(COLUMNS):
-        raise DdmlError(f"{model.location} was trained on the signals of another release of ddml. Train it again.")
     if not (corpus.has_text if model.uses_mentions else corpus.has_words):
         # To the ranker, pages without text would look like pages that mention nothing.
         note("The model learned from text, and this corpus has none. Only its vectors are used, which tell less.")
         return None
-    trained_with = settings.changed({"features": model.manifest["word_settings"]})
-    return prepare_signals(engine, corpus, trained_with, mentions=model.uses_mentions)
+    return content_view(index_of(engine, corpus), mentions=model.uses_mentions)
 
 
 def _check_size(sizes: np.ndarray, settings: Settings) -> None:

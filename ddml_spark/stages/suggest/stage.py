@@ -1,141 +1,105 @@
-"""`suggest`: each page's best missing links, from a bounded number of candidates."""
+"""`suggest`: each page's best missing links from a bounded number of candidates, or the scores of given pairs."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
-import pyarrow as pa
-from scipy.special import expit
 
 from ddml_spark.config import Settings
-from ddml_spark.config.suggest import SuggestSettings
-from ddml_spark.engine.exchange import gather
-from ddml_spark.engine.location import Location
+from ddml_spark.engine.progress import note
 from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError
-from ddml_spark.kernels.rows import best_pairs
-from ddml_spark.sources.tables import read_small_table
-from ddml_spark.stages.suggest.incoming import find_mentioners, incoming_candidates
-from ddml_spark.stages.suggest.reasons import reasons
-from ddml_spark.stages.suggest.scorer import PairScorer, pair_scorer
+from ddml_spark.stages.index import index_of
+from ddml_spark.stages.lists import Listed, listed_pages, listed_pairs
+from ddml_spark.stages.suggest.drafts import link_drafts, named_drafts
+from ddml_spark.stages.suggest.model import trained_scorer
+from ddml_spark.stages.suggest.tasks import Suggesting, Written
 from ddml_spark.store.corpus import Corpus
-from ddml_spark.store.output import Draft, Stored
-from ddml_spark.store.suggester import save_suggester
+from ddml_spark.store.model import Model
+from ddml_spark.store.output import Draft
 
-_CANDIDATES_AT_ONCE = 100_000
 _PAGES_A_TASK = range(100, 20_000)
 _TASKS = 16
 
 
-def suggest(
-    engine: Engine,
-    corpus: Corpus,
-    settings: Settings,
-    out: Draft,
-    pages: str | np.ndarray | None = None,
-    model: Stored | None = None,
-) -> None:
-    """Write `suggestions`, and the model that ranked them.
+@dataclass(frozen=True)
+class Request:
+    """What to suggest for. By default, links from every page to any other, by a model that is trained for it."""
 
-    `pages` is the path of a list of names, or ids. Those pages then get the best links both from them and to them.
-    """
-    listed = None if pages is None else _listed(engine, corpus, settings, pages)
+    pages: Listed | None = None  # these get the best links both from them and to them
+    targets: Listed | None = None
+    pairs: Listed | None = None
+    drafts: Sequence[str] = ()
+    model: Model | None = None
+
+
+def suggest(engine: Engine, corpus: Corpus, settings: Settings, out: Draft, request: Request | None = None) -> None:
+    """Write `suggestions`, and the model that ranked them."""
+    request = request or Request()
+    _check(request, settings)
+    pages, allowed = np.arange(corpus.n_pages, dtype=np.int32), corpus.is_target()
+    if request.pages is not None:
+        pages = listed_pages(engine, corpus, request.pages, "pages", settings, out)
+    if request.targets is not None:
+        allowed &= np.isin(
+            np.arange(corpus.n_pages), listed_pages(engine, corpus, request.targets, "targets", settings, out)
+        )
+    if not len(pages):
+        raise DdmlError("The list of pages is empty. Name at least one page, or give no list to take them all.")
+    (lists := engine.scratch()).save_arrays(pages=pages, allowed=allowed)
     if settings.suggest.method == "diffusion":
         from ddml_spark.stages.diffusion import suggest_by_diffusion
 
-        if model is not None:
-            raise DdmlError("--method diffusion uses no model. Leave out one of the two options.")
-        suggest_by_diffusion(engine, corpus, listed, settings, out)
+        suggest_by_diffusion(engine, corpus, lists, settings, out)
         return
-    scorer = pair_scorer(engine, corpus, settings, model)
-    save_suggester(scorer.ranker, scorer.facts, out)
-    job = _Suggesting(corpus, scorer, settings.suggest, out)
-    if listed is None:
-        size = _task_size(corpus.n_pages)
-        shares = [range(corpus.n_pages)[first : first + size] for first in range(0, corpus.n_pages, size)]
-        written = engine.map(job.from_pages, enumerate(shares), "Suggesting")
+    pairs = None if request.pairs is None else listed_pairs(engine, corpus, request.pairs, "pairs", settings, out)
+    drafts = named_drafts(request.drafts, corpus) if request.drafts else {}
+    if drafts:
+        index_of(engine, corpus, verify=False)  # the parts that grow with the text are never read
+    trained = trained_scorer(engine, corpus, settings, request.model)
+    trained.save(out)
+    job = Suggesting(trained.scorer, settings.suggest, lists, out)
+    if drafts:
+        written = [link_drafts(job, drafts, settings.tables)]
+    elif pairs is not None:
+        written = _score_pairs(engine, job, 0, src=pairs[0], dst=pairs[1])
     else:
-        batches = np.array_split(listed, math.ceil(len(listed) / _task_size(len(listed))))
-        mentioners = find_mentioners(engine, scorer.evidence, batches, job.budget)
-        written = engine.map(partial(job.from_and_to_pages, listed, mentioners), enumerate(batches), "Suggesting")
-    total, likely = np.sum(written, axis=0)
-    out.record(counts={"suggestions": total, "more_likely_than_not": likely})
+        written = engine.map(job.from_pages, enumerate(_shares(len(pages))), "Suggesting")
+    if request.pages is not None:
+        chosen = np.hstack(engine.map(job.to_pages, _shares(len(pages)), "Finding links to them"))
+        src, dst, ranks = chosen[:, np.argsort(chosen[0], kind="stable")]
+        written += _score_pairs(engine, job, len(written), src=src, dst=dst, ranks=ranks)
+    if corpus.has_text and not drafts and not trained.scorer.view.index.knows_places:
+        note("The corpus is of an older format that keeps no places, so no suggestion has an anchor. Ingest it again.")
+    total, likely, placed = np.sum(written, axis=0)
+    out.record(counts={"suggestions": total, "with_an_anchor": placed, "more_likely_than_not": likely})
 
 
-def _listed(engine: Engine, corpus: Corpus, settings: Settings, pages: str | np.ndarray) -> np.ndarray:
-    if not isinstance(pages, np.ndarray):
-        pages = corpus.require(read_small_table(engine, "pages", pages, settings)["name"], str(pages))
-    if not len(pages):
-        raise DdmlError("The list of pages is empty. Name at least one page, or give no list to take them all.")
-    return np.unique(pages)
+def _check(request: Request, settings: Settings) -> None:
+    sources = {"--pages": request.pages, "--pairs": request.pairs, "--draft": request.drafts or None}
+    given = [option for option, value in sources.items() if value is not None]
+    if request.pairs is not None and request.targets is not None:
+        given.append("--targets")
+    if len(given) > 1:
+        raise DdmlError(f"{given[0]} and {given[1]} each choose the pairs to score. Leave out one of them.")
+    if settings.suggest.method == "diffusion" and request.model is not None:
+        raise DdmlError("--method diffusion uses no model. Leave out one of the two options.")
+    if settings.suggest.method == "diffusion" and given not in ([], ["--pages"]):
+        raise DdmlError(f"{given[0]} needs the learned method. Leave out --method diffusion.")
 
 
-def _task_size(n_pages: int) -> int:
-    return int(np.clip(math.ceil(n_pages / _TASKS), _PAGES_A_TASK.start, _PAGES_A_TASK.stop))
+def _shares(n_pages: int) -> list[slice]:
+    size = int(np.clip(math.ceil(n_pages / _TASKS), _PAGES_A_TASK.start, _PAGES_A_TASK.stop))
+    return [slice(first, first + size) for first in range(0, n_pages, size)]
 
 
-@dataclass(frozen=True)
-class _Suggesting:
-    """The tasks. Each writes one part, and returns how many rows it has and how many of them are likely links."""
-
-    corpus: Corpus
-    scorer: PairScorer
-    settings: SuggestSettings
-    out: Draft
-
-    @property
-    def budget(self) -> int:
-        return min(max(self.settings.candidates, 2 * self.settings.top), self.corpus.n_pages)
-
-    def from_pages(self, work: tuple[int, range]) -> tuple[int, int]:
-        part, pages = work
-        return self._write(part, [self._outgoing(batch) for batch in self._batches(np.arange(pages.start, pages.stop))])
-
-    def from_and_to_pages(
-        self, listed: np.ndarray, mentioners: list[Location], work: tuple[int, np.ndarray]
-    ) -> tuple[int, int]:
-        part, pages = work
-        mentions = gather(mentioners, part) if mentioners else None
-        tables = [self._outgoing(batch) for batch in self._batches(pages)]
-        return self._write(part, tables + [self._incoming(batch, mentions, listed) for batch in self._batches(pages)])
-
-    def _batches(self, pages: np.ndarray) -> list[np.ndarray]:
-        return np.array_split(pages, min(math.ceil(2 * self.budget * len(pages) / _CANDIDATES_AT_ONCE), len(pages)))
-
-    def _outgoing(self, pages: np.ndarray) -> pa.Table:
-        candidates = self.scorer.evidence.candidates(pages, self.budget)
-        best, log_odds = self.scorer.best(candidates, min(self.settings.top, self.budget))
-        return self._table(candidates.src[best], candidates.dst[best], log_odds, "out")
-
-    def _incoming(self, pages: np.ndarray, mentions: pa.Table | None, listed: np.ndarray) -> pa.Table:
-        src, dst = incoming_candidates(self.scorer.evidence, pages, mentions, self.budget)
-        # A link between two listed pages is among its source's suggestions.
-        unlisted = ~np.isin(src, listed)
-        src, dst = src[unlisted], dst[unlisted]
-        log_odds = self.scorer.log_odds(src, dst)
-        best = best_pairs(dst, log_odds, min(self.settings.top, self.budget))
-        return self._table(src[best], dst[best], log_odds[best], "in")
-
-    def _table(self, src: np.ndarray, dst: np.ndarray, log_odds: np.ndarray, direction: str) -> pa.Table:
-        """Pairs come sorted by the page that they are suggested for, and then best first."""
-        probability = expit(log_odds.astype(np.float64))
-        kept = probability >= self.settings.min_probability
-        src, dst, names = src[kept], dst[kept], self.corpus.names()
-        page = src if direction == "out" else dst
-        return pa.table(
-            {
-                "src": names.take(src),
-                "dst": names.take(dst),
-                "score": log_odds[kept].astype(np.float64),
-                "probability": probability[kept],
-                "rank": (np.arange(len(page)) - np.searchsorted(page, page) + 1).astype(np.int32),
-                "direction": pa.repeat(direction, len(page)),
-                "reason": reasons(self.corpus, self.scorer.evidence, src, dst),
-            }
-        )
-
-    def _write(self, part: int, tables: list[pa.Table]) -> tuple[int, int]:
-        table = pa.concat_tables(tables)
-        self.out.part("suggestions", part).write_table(table)
-        return len(table), int(np.count_nonzero(table["score"].to_numpy() > 0))
+def _score_pairs(engine: Engine, job: Suggesting, first_part: int, **pairs: np.ndarray) -> list[Written]:
+    """The pairs are sorted by source, and those of one source go to one task."""
+    (file := engine.scratch()).save_arrays(**pairs)
+    firsts = np.flatnonzero(np.diff(pairs["src"], prepend=-1))
+    cuts = [*(int(firsts[share.start]) for share in _shares(len(firsts))), len(pairs["src"])]
+    shares = enumerate((slice(*ends) for ends in pairwise(cuts)), first_part)
+    return engine.map(partial(job.given_pairs, file), shares, "Scoring pairs")

@@ -6,15 +6,17 @@ import numpy as np
 
 from ddml_spark.config import Settings
 from ddml_spark.errors import MissingInput
-from ddml_spark.kernels.ddml.calibration import Examples, calibrate
+from ddml_spark.kernels.ddml.calibration import LabelledPairs, calibrate
 from ddml_spark.kernels.ddml.graphs import within_budget
 from ddml_spark.kernels.ddml.parameters import Parameters, Preference
+from ddml_spark.linking.ranker import Ranker
+from ddml_spark.linking.signals import default_signals
+from ddml_spark.linking.sources import View
 from ddml_spark.stages.score.pairs import PairWeigher, Reach
-from ddml_spark.stages.signals import Signals
 from ddml_spark.stages.train.ranking import SignalRows, cross_fit
 from ddml_spark.stages.train.sample import Sample
 from ddml_spark.stages.train.tables import preference_table
-from ddml_spark.store.model import Rule, save_rule
+from ddml_spark.store.model import save_decision
 from ddml_spark.store.output import Draft
 
 _MOST_PAIRS = 600_000
@@ -28,38 +30,39 @@ class RuleMaker:
     settings: Settings
     out: Draft
 
-    def make(self, signals: Signals | None) -> float:
-        """Save the rule in the model's folder. Returns its mean F1 on the training graphs."""
-        weigher, examples = self._examples(self.sample.n_like_scored, signals)
+    def make(self, view: View | None) -> tuple[Ranker | None, float]:
+        """Save the decision in the model's folder. Returns the ranker that it needs, and its mean training F1."""
+        weigher, examples = self._examples(self.sample.n_like_scored, view)
         ranker, start = None, self.parameters
-        if signals is None:
+        if view is None:
             weights = weigher.weights(examples.pairs, None)
         else:
-            learned = judged = SignalRows.of(weigher, examples)
+            signals = default_signals(view.holds, self.settings.train.without)
+            learned = judged = SignalRows.of(weigher, examples, signals)
             if self.sample.n_like_scored < self.sample.n_graphs:
-                learned = SignalRows.of(*self._examples(self.sample.n_graphs, signals))
-            ranker, weights = cross_fit(learned, judged, self.settings.seed)
+                learned = SignalRows.of(*self._examples(self.sample.n_graphs, view), signals)
+            ranker, weights = cross_fit(signals, learned, judged, self.settings.seed)
             # The ranker has read S and T, so only their slopes are left to choose.
             flat = Preference.flat(self.sample.n_traits)
             start = Parameters(start.metric, flat, flat)
         degrees = self.settings.train.learner == "ddml"
         decision, f1 = calibrate(start, weigher.batch.nodes, examples, weights, degrees=degrees)
-        save_rule(self.out.location, Rule(self.parameters, ranker, decision))
-        if signals is None:
+        save_decision(self.out.location, decision, signals=view is not None)
+        if view is None:
             self.out.part("degree_preferences").write_table(preference_table(decision, weigher.batch.nodes.traits))
-        return f1
+        return ranker, f1
 
-    def _examples(self, n_graphs: int, signals: Signals | None) -> tuple[PairWeigher, Examples]:
+    def _examples(self, n_graphs: int, view: View | None) -> tuple[PairWeigher, LabelledPairs]:
         """A bounded sample of the first graphs, with the pairs that scoring would weigh."""
         rng = np.random.default_rng(self.settings.seed)
-        reach = Reach.of(Settings().score, signals=signals is not None)
+        reach = Reach.of(Settings().score, signals=view is not None)
         quotas = self.sample.load()[1].sizes
         quotas[n_graphs:] = 0
         largest = _MOST_PAIRS // min(n_graphs, _FAIR_SHARES) // reach.candidates
         quotas = np.minimum(quotas, largest)
         batch, graphs = self.sample.subset(quotas * within_budget(reach.pair_counts(quotas), _MOST_PAIRS, rng), rng)
-        weigher = PairWeigher(batch, self.parameters, signals)
+        weigher = PairWeigher(batch, self.parameters, view)
         pairs = weigher.pairs(reach)
         if not len(pairs.src):
             raise MissingInput("No two pages to learn from share a word or a mention. Try --preset paper.")
-        return weigher, Examples.of(graphs, pairs)
+        return weigher, LabelledPairs.of(graphs, pairs)

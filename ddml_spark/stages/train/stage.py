@@ -8,52 +8,56 @@ from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError, MissingInput
 from ddml_spark.kernels.ddml.parameters import Parameters
 from ddml_spark.stages.features import fit_basis, page_vectors
+from ddml_spark.stages.index import index_of
 from ddml_spark.stages.score.categories import categories_of, choose
-from ddml_spark.stages.score.pairs import COLUMNS
-from ddml_spark.stages.signals import Signals, prepare_signals
+from ddml_spark.stages.score.pairs import content_view
 from ddml_spark.stages.train.rules import RuleMaker
 from ddml_spark.stages.train.sample import Sample, draw_sample
 from ddml_spark.stages.train.stochastic import fit_by_sgd
 from ddml_spark.stages.train.tables import metric_table
 from ddml_spark.store.basis import Basis
 from ddml_spark.store.corpus import Corpus
-from ddml_spark.store.model import record_inputs
+from ddml_spark.store.model import record_inputs, save_parameters
 from ddml_spark.store.output import Draft, Stored
 
 _MOST_DIMENSIONS = 1024
 
 
 def train(engine: Engine, corpus: Corpus, settings: Settings, out: Draft, features: Stored | None = None) -> None:
-    """Write a model. `features`, a features folder or another model, lends its topics in place of new ones."""
+    """Write a model. The paper's reads topics by NMF, which a `features` folder or another model may lend."""
     wanted = settings.train
     if not corpus.n_links:
         raise MissingInput("The corpus has no links to learn from. Ingest --links with the pages.")
     if wanted.categories:
         choose(categories_of(corpus), wanted.categories)  # a misspelt name should not have to wait for the topics
-    sample = describe(engine, corpus, settings, _basis(engine, corpus, settings, out, features))
+    view = None
+    if wanted.signals and wanted.learner == "ddml" and corpus.has_words:
+        view = content_view(index_of(engine, corpus), mentions=wanted.mentions)
+    # The cutting plane could not solve for a metric on the index's 128 dimensions.
+    lent = (
+        view.index.basis
+        if view and wanted.solver == "sgd" and not corpus.has_vectors
+        else features and Basis.of(features)
+    )
+    sample = describe(engine, corpus, settings, _basis(engine, corpus, settings, out, lent or None))
     if sample.n_like_scored < sample.n_graphs:
         note("Categories hold few links, so the links between them are learned from too.")
     parameters = fit(engine, sample, settings, out)
     in_own_units = parameters.metric / (1 if sample.encoding.topics else sample.encoding.scale**2)
     out.part("metric").write_table(metric_table(in_own_units))
 
-    signals: Signals | None = None
-    if wanted.signals and wanted.learner == "ddml" and corpus.has_words:
-        signals = prepare_signals(engine, corpus, settings, mentions=wanted.mentions)
-    rules = {"vectors": None} | ({"signals": signals} if signals else {})
-    scores = engine.map(RuleMaker(sample, parameters, settings, out).make, rules.values(), "Calibrating")
-    record_inputs(
-        out,
-        sample.encoding,
-        sample.dimensions,
-        list(COLUMNS) if signals else [],
-        bool(signals and signals.has_mentions),
-    )
+    save_parameters(out.location, parameters)
+    rules = {"vectors": None} | ({"signals": view} if view else {})
+    made = engine.map(RuleMaker(sample, parameters, settings, out).make, rules.values(), "Calibrating")
+    rankers, scores = zip(*made, strict=True)
+    out.record(signals=[])
+    if rankers[-1]:
+        rankers[-1].stored().save(out)
+    record_inputs(out, sample.encoding, sample.dimensions, bool(view and "text" in view.holds))
     out.record(
         counts={"training_graphs": sample.n_graphs, "training_links": sample.n_links},
         training_f1=dict(zip(rules, scores, strict=True)),
         concave=wanted.solver == "sgd" or wanted.cutting_plane.concave,
-        word_settings=settings.features.model_dump(mode="json"),
     )
 
 
@@ -78,12 +82,12 @@ def fit(engine: Engine, sample: Sample, settings: Settings, out: Draft) -> Param
     return fit_by_cutting_plane(engine, sample, settings, out)
 
 
-def _basis(engine: Engine, corpus: Corpus, settings: Settings, out: Draft, features: Stored | None) -> Basis | None:
+def _basis(engine: Engine, corpus: Corpus, settings: Settings, out: Draft, lent: Basis | None) -> Basis | None:
     if corpus.has_vectors:
         return None
     if not corpus.has_words:
         raise MissingInput("The corpus has links alone. Ingest --docs, --word-counts or --vectors with them.")
-    basis = (features and Basis.of(features)) or fit_basis(engine, corpus, settings, out)
+    basis = lent or fit_basis(engine, corpus, settings, out)
     basis.save(out.location / "basis")
     out.part("topics").write_table(basis.top_words())
     return basis

@@ -1,0 +1,83 @@
+"""Counting, for each wording of each page, how often the corpus's authors use it and link it."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ddml_spark.kernels.csr import Csr, pair_keys, pairs_of
+from ddml_spark.kernels.mentions import LABEL
+from ddml_spark.kernels.places import pages_of
+from ddml_spark.kernels.rows import find_entries
+from ddml_spark.linking.mentions import LABELLED, LINKED, OWN_USE, SEEN, TALLIES, USED, MentionedPages, earliness
+from ddml_spark.linking.occurrences import NESTED, PROPER, WHOLE
+
+NAME_TRAITS = ("name_share", "proper_share", "nested_share", "mention_share", "own_use", "name_link_rate", "linked")
+BACK_DETAILS = ("sureness", "count", "earliness")
+# A share of pages is taken of at least this many, or a name met twice in a tiny corpus would pass for a common word.
+_FEWEST_PAGES = 500
+
+
+def tally(mentioned: MentionedPages, first_page: int, links: Csr) -> pa.Table:
+    """(page, form, tallies): a row of bits for each text and form that it counts under. The records get them too.
+
+    A text counts under its surest and its first form of a page, or a weak form would share in the links of a strong
+    one; and under each label.
+    """
+    records, rows = mentioned.occurrences.records, pages_of(mentioned.occurrences.offsets)
+    own = records["page"] == rows + first_page
+    used = np.zeros(len(records), np.bool_)
+    used[mentioned.groups["surest"]] = used[mentioned.groups["first"]] = True
+    counted = np.flatnonzero((used | records["is_label"] | (records["kind"] == LABEL)) & ~own)
+    # One number for a text and a form. In a corpus of over 16M pages two may share one, and then count as one.
+    keys = rows.astype(np.int64) << 43 ^ records["page"].astype(np.int64) << 19 ^ records["form"]
+    distinct, firsts, numbers = np.unique(keys[counted], return_index=True, return_inverse=True)
+    texts, chosen = rows[counted[firsts]], records.take(counted[firsts])
+    bits = (np.bincount(numbers, used[counted], len(distinct)) > 0) << USED
+    bits |= (links.lengths(texts) > 0) << SEEN | (find_entries(links, texts, chosen["page"]) >= 0) << LINKED
+    bits |= (np.bincount(numbers, records["is_label"][counted], len(distinct)) > 0) << LABELLED
+    at = np.searchsorted(distinct, keys)
+    records["tallied"] = np.append(bits, 0)[at] * (np.append(distinct, -1)[at] == keys)
+    columns = {name: np.concatenate([chosen[name], records[name][own]]) for name in ("page", "form")}
+    return pa.table(columns | {"tallies": np.append(bits, np.full(own.sum(), 1 << OWN_USE)).astype(np.uint8)})
+
+
+def back_mentions(mentioned: MentionedPages, first_page: int) -> pa.Table:
+    """(page, text) and BACK_DETAILS: each mention as its target sees it."""
+    groups = mentioned.groups
+    surest = mentioned.occurrences.records.take(groups["surest"])
+    details = surest["sureness"], np.minimum(groups["count"], 255).astype(np.uint8), earliness(surest["position"])
+    columns = {"page": groups["page"], "text": groups["row"] + np.int32(first_page)}
+    return pa.table(columns | dict(zip(BACK_DETAILS, details, strict=True)))
+
+
+def added_up(rows: pa.Table, pages: range, n_pages: int) -> dict[str, Any]:
+    """The forms of a range of pages with their tallies, and the pages' NAME_TRAITS, from the rows of `tally`."""
+    page, form, bits = (column.to_numpy() for column in rows.columns)
+    keys = np.sort(pair_keys(page - pages.start, form << len(TALLIES) | bits))
+    firsts = np.flatnonzero(np.diff(keys >> len(TALLIES), prepend=-1))
+    totals = [np.append(0, np.cumsum(keys >> bit & 1))[np.append(firsts, len(keys))] for bit in TALLIES]
+    tallies = np.diff(np.stack(totals, axis=1), axis=0).astype(np.int32)
+    page, form = pairs_of(keys[firsts])
+    form >>= len(TALLIES)
+
+    def total(tally: int, forms: np.ndarray | bool = True) -> np.ndarray:
+        return np.bincount(page, tallies[:, tally] * forms, len(pages))
+
+    is_name = form & (WHOLE | NESTED) == WHOLE
+    named, nested = total(USED, is_name), total(USED, form & NESTED > 0)
+    traits = (
+        share_of_pages(named - 1, n_pages),
+        (total(USED, is_name & (form & PROPER > 0)) + 0.5) / (named + 1),
+        nested / (named + nested + 1),
+        share_of_pages(total(USED) - 1, n_pages),
+        total(OWN_USE),
+        (total(LINKED, is_name) + 0.3) / (total(SEEN, is_name) + 1),
+        total(LINKED),
+    )
+    indptr = np.searchsorted(page, np.arange(len(pages) + 1))
+    return {"indptr": indptr, "indices": form, "tallies": tallies, "traits": np.stack(traits, axis=1, dtype=np.float32)}
+
+
+def share_of_pages(others: np.ndarray, n_pages: int) -> np.ndarray:
+    return np.maximum(others, 0).astype(np.float32) / max(n_pages, _FEWEST_PAGES)

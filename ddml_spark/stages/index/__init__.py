@@ -1,0 +1,5 @@
+"""The index of a corpus, built when it is first needed and then kept in the corpus's folder."""
+
+from ddml_spark.stages.index.keeping import index_of
+
+__all__ = ["index_of"]
