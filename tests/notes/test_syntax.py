@@ -1,5 +1,6 @@
 import re
 import time
+import tracemalloc
 from urllib.parse import unquote
 
 import pytest
@@ -50,6 +51,7 @@ def test_what_is_neither_a_link_nor_a_tag(body):
     ("syntax", "body", "found"),
     [
         (VAULT, "50%% of [[A]]\n\nis `%%` [[B]] or 20%%", ["A", "B"]),
+        (VAULT, "${{a}^2}$ [[A]] ${b^{2}}$", ["A"]),
         (SITE, "%% [a](A) %%", ["A"]),
         (VAULT, "The [firing\nguide], [b].\n\n> [firing guide]: A\n\n[b]:\n  B", ["A", "B"]),
         (VAULT, "---\nup: '[[A|a]]'\nsee: '[b](B.md)'\n---\n[[1]](c.md) ![[D#x]]", ["A", "B.md", "c.md", "D#x"]),
@@ -94,7 +96,7 @@ def test_tags(body, tags):
         *((VAULT, each) for each in ("<kbd>no</kbd>", "<a href=a>no</a>", "<img alt=no>", "%%no%%", "{: .no}")),
         *((VAULT, each) for each in ("\n# no\n", "\n<div>\nno\n</div>\n\n", "\n```\nno\n```\n", "^no\n", "[^no]")),
         *((SITE, each) for each in ("{{ no }}", "{{< a no >}}", "{{< a >}}no\n\nno{{< /a >}}", "\\\\( no \\\\)")),
-        *((SITE, each) for each in ('\n\n!!! no "no"\n', "\n:::no no\n")),
+        *((SITE, each) for each in ('\n\n!!! no "no"\n', "\n:::no no\n", "\n<div>\n{{ a }}\nno\n\nno\n</div>\n\n")),
         *((MDX, each) for each in ("{no}", "<A no='no'>no\n\n     no\n</A>", "\n\nexport const no = 1\n\n")),
         *((OUTLINE, each) for each in ("\nno:: no [[a]] no\n", "{{no no}}", "#no")),
     ],
@@ -208,6 +210,14 @@ def test_unclosed_markup_is_quick_and_leaves_the_rest_readable(opener):
 def test_past_a_limit_a_note_is_refused(written):
     with pytest.raises(BrokenNote):
         parse_markdown(written)
+
+
+def test_a_long_tag_takes_little_memory():
+    tracemalloc.start()
+    parse_markdown("#" + "蜂" * 100_000)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 10 << 20
 
 
 def test_a_web_page_is_its_own_content():

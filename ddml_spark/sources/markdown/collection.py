@@ -39,11 +39,8 @@ class Rules:
             written = content.decode(encoding)
         except UnicodeError:
             raise BrokenNote(f"notes that are not {encoding.upper()} text (see tables.encoding)") from None
-        note = (
-            parse_template(written)
-            if file.lower().endswith(HTML)
-            else parse_markdown(written, self.dialect.syntax_of(file))
-        )
+        is_html = file.lower().endswith(HTML)
+        note = parse_template(written) if is_html else parse_markdown(written, self.dialect.syntax_of(file))
         note.redirect = note.first("redirect_to") or None  # Jekyll's
         return note
 
@@ -86,17 +83,12 @@ class Collection:
         dialect = replace(dialect, base_urls=(*settings.notes.base_urls, *dialect.base_urls))
         pages = [path[len(prefix) :] for path in dialect.select([prefix + file for file in sizes])]
         excluded = set(filter(matcher(tuple(settings.notes.exclude)), pages)) if settings.notes.exclude else set()
-        skipped = Counter(_why_skipped(file, dialect) for file in sizes.keys() - pages)
+        skipped = Counter(_why_skipped(file, dialect) for file in sorted(sizes.keys() - pages))
         skipped["excluded notes"] = len(excluded)
         rules = Rules(root, dialect, prefix, settings.tables)
         kept = {file: sizes[file] for file in pages if file not in excluded}
-        return cls(
-            rules,
-            kept,
-            unique_names({file: file for file in kept}),
-            [*map(rules.path, sorted(excluded)), *_around(rules)],
-            +skipped,
-        )
+        unread = [*map(rules.path, sorted(excluded)), *_around(rules)]
+        return cls(rules, kept, unique_names({file: file for file in kept}), unread, +skipped)
 
     @property
     def dialect(self) -> Dialect:

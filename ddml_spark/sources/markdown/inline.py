@@ -8,7 +8,8 @@ from ddml_spark.sources.markdown.syntax import Syntax
 from ddml_spark.sources.note import MAX_LINKS, BrokenNote, LinkKind
 
 # All but spaces and punctuation, as in Obsidian, so that vowel signs and emoji belong to a tag.
-_TAG = rb"(?:[\w/-]|(?!\xe2\x80[^\x8c\x8d]|\xc2\xa0|\xe3\x80[\x80-\x82]|\xef\xbc\x8c)[\x80-\xff])++"
+_LETTER = rb"(?!\xe2\x80[^\x8c\x8d]|\xc2\xa0|\xe3\x80[\x80-\x82]|\xef\xbc\x8c)[\xc0-\xff][\x80-\xbf]*+"
+_TAG = rb"(?>(?:[\w/-]++|" + _LETTER + rb"){1,1000})"
 # Each branch starts with a plain byte, which lets the search skip to the next of those.
 _MARKS = [
     rb"\x1a\x1a*+(?P<hidden>)",

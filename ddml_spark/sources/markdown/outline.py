@@ -8,15 +8,15 @@ from ddml_spark.sources.markdown.syntax import Syntax, bracketed_labels
 
 _PROPERTY = re.compile(r"(?m)^(?P<lead>[ \t]*+(?:- )?)(?P<key>[^\s:]++)::(?:[ \t]++|(?=\r?$))(?P<value>[^\r\n]*+)")
 _UNSEEN = re.compile(
-    r"#\+BEGIN_(SRC|QUERY|EXAMPLE|COMMENT|EXPORT)\b(?:(?!#\+BEGIN_\1).)*?#\+END_\1|#\+(?:BEGIN|END)_\w++"
-    r"|:LOGBOOK:(?:(?!:LOGBOOK:).)*?:END:|(?:SCHEDULED|DEADLINE): <[^<>\n]*+>",
+    r"#\+BEGIN_(SRC|QUERY|EXAMPLE|COMMENT|EXPORT)\b(?:(?!#\+BEGIN_\1).){0,100000}?#\+END_\1|#\+(?:BEGIN|END)_\w++"
+    r"|:LOGBOOK:(?:(?!:LOGBOOK:).){0,100000}?:END:|(?:SCHEDULED|DEADLINE): <[^<>\n]*+>",
     re.DOTALL | re.IGNORECASE,
 )
 _MACRO = re.compile(r"\{\{(?:embed ++(\[\[[^\[\]\n]++\]\]|\(\([\w-]++\)\)) *+|(?:(?!\{\{).){1,2000}?)\}\}")
 _LABELLED = re.compile(r"\]\(\[\[([^\[\]\n]++)\]\]\)")
 _VALUE = re.compile(r"\[\[([^\[\]]++)\]\]|#?([^,，\s\[#][^,，\[#]*+)")
 _PAGE_LISTS = ("tags", "alias", "aliases", "title")  # with or without markup
-_FIRST_BLOCK = re.compile(r"\s*+(?:(?:- )?[ \t]*+[^\s:]++::[^\n]*+\n?)*+")
+_FIRST_BLOCK = re.compile(r"\s*+(?>(?:(?:- )?[ \t]*+[^\s:]++::[^\n]*+\n?){0,1000})")
 
 
 def _outline(source: Source) -> None:

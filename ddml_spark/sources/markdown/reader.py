@@ -71,15 +71,11 @@ def _aliases(directory: Location, dropped: Counter[str]) -> Iterator[Part]:
     """The further names that only one page has, and that are no page's own."""
     entries = table_in(directory).select(["name", "aliases"]).drop_null()
     owners, aliases = _flattened(entries, "aliases")
-    pairs = (
-        pa.table({"name": aliases, "target": owners}).group_by("name").aggregate([("target", "min"), ("target", "max")])
-    )
-    own = (
-        (pc.field("target_min") == pc.field("target_max"))
-        & (pc.field("name") != "")
-        & ~pc.field("name").isin(entries["name"])
-    )
-    redirects = pairs.filter(own).select(["name", "target_min"]).rename_columns(["name", "target"]).sort_by("name")
+    pairs = pa.table({"name": aliases, "target": owners})
+    pairs = pairs.group_by("name").aggregate([("target", "min"), ("target", "max")])
+    name, has_one_owner = pc.field("name"), pc.field("target_min") == pc.field("target_max")
+    own = pairs.filter(has_one_owner & (name != "") & ~name.isin(entries["name"]))
+    redirects = pa.table({"name": own["name"], "target": own["target_min"]}).sort_by("name")
     yield Part(redirects=redirects, dropped=dropped, closed=True)
 
 
@@ -89,18 +85,14 @@ def _notes(store: Location) -> Iterator[Part]:
     broken = links.filter(found["is_broken"]).select(["src", "target", "line", "column"])
     members, categories = _flattened(pages, "categories")
     # `a/b/c` lies in `a/b`, which lies in `a`.
-    nested = {
-        (each, folder_of(each))
-        for name in pc.unique(categories).to_pylist()
-        for each in upwards(name)
-        if folder_of(each)
-    }
+    levels = {level for category in pc.unique(categories).to_pylist() for level in upwards(category)}
+    nested = [(level, folder_of(level)) for level in sorted(levels) if folder_of(level)]
     yield Part(
         pages=pages.drop_columns("categories"),
         links=links.drop_columns(["owner", "target", "kind"]).drop_null(),
         broken_links=broken.rename_columns({"src": "name"}),
         categories=pa.table({"name": members, "category": categories}),
-        subcategories=pa.table(columns_of(sorted(nested), _PAIRS)),
+        subcategories=pa.table(columns_of(nested, _PAIRS)),
         closed=True,
     )
 

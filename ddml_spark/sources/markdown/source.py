@@ -52,7 +52,7 @@ class Source:
         self.text = " " * (length - 1) + "\n" + self.text[length:] if length else self.text
 
     def matches(self, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
-        """Those that do not start in fenced or inline code."""
+        """Those that do not start in fenced code, inline code or math."""
         text, at = self.text, 0
         while found := pattern.search(text, at):
             if self._code is None:
@@ -121,7 +121,7 @@ class Source:
                 yield line.start(), end
 
     def _find_code(self) -> list[int]:
-        if "`" not in self.text and "~~~" not in self.text:
+        if "`" not in self.signs and "~~~" not in self.signs and "$" not in self.signs:
             return []
         return self._ranges(_is_marked_code)
 
@@ -165,4 +165,5 @@ def _is_marked_code(event: Any) -> bool:
     if isinstance(event, str):
         return False
     tag = event.get("Start")
-    return "Code" in event or (isinstance(tag, dict) and tag.get("CodeBlock", "Indented") != "Indented")
+    is_inline = "Code" in event or "InlineMath" in event or "DisplayMath" in event
+    return is_inline or (isinstance(tag, dict) and tag.get("CodeBlock", "Indented") != "Indented")

@@ -1,6 +1,6 @@
 """What the dialects add to CommonMark's syntax. Each step rewrites one kind of markup, outside code.
 
-Every pattern is bounded or stops at the next opener of its kind, so time is linear in the note's length.
+A pattern stops at the next opener of its kind, so that time is linear. Repeats of groups take memory, and are bounded.
 """
 
 import re
@@ -16,7 +16,7 @@ _ADMONITION = re.compile(
 )
 _CALL = r"\{\{(?:(?!\{\{).){1,2000}?\}\}\}?|\{%(?:(?!\{%).){1,2000}?%\}"
 _TEMPLATE = re.compile(_CALL, re.DOTALL)
-_ADDRESS = re.compile(rf"""(\]\(|\]: |href=["'])[ \t]*+((?:{_CALL})++)""", re.DOTALL)
+_ADDRESS = re.compile(rf"""(\]\(|\]: |href=["'])[ \t]*+((?>(?:{_CALL}){{1,8}}))""", re.DOTALL)
 _PAGE_CALL = re.compile(
     r"""\{\{[<%]\s*(?:rel)?ref\s+(?:path=)?["`]?(?P<ref>[^"`]*?)(?:["`].*?)?\s*/?[>%]\}\}"""
     r"""|\{%-?\s*(?:link\s+(?P<link>[^{}%]+?)|post_url\s+(?P<post>\S+))\s*-?%\}"""
@@ -24,7 +24,7 @@ _PAGE_CALL = re.compile(
 )
 _SITE_ROOT = re.compile(r"\{\{-?\s*site\.(?:baseurl|url|github\.url)\s*-?\}\}")
 _UNSEEN_BLOCK = re.compile(
-    r"\{(?:%-?|\{[<%])\s*+(highlight|comment|mermaid|katex|math)\b(?:(?!\{(?:%-?|\{[<%])\s*+\1\b).)*?"
+    r"\{(?:%-?|\{[<%])\s*+(highlight|comment|mermaid|katex|math)\b(?:(?!\{(?:%-?|\{[<%])\s*+\1\b).){0,100000}?"
     r"\{(?:%-?\s*+end|\{[<%]\s*+/\s*+)\1\s*+(?:-?%|[>%]\})\}",
     re.DOTALL,
 )
@@ -33,16 +33,16 @@ _FENCE_OF_COLONS = re.compile(r"(?m)^[ \t]*+(?::{3,}+|///(?= \w|[ \t\r]*$)|--8<-
 _OPEN_CONTAINER = re.compile(
     r"""<(?:\w++\s[^<>]{0,200}?\bmarkdown(?:=["']?(?:1|block|span)\b[^<>]{0,200}+)?|/?aside)>"""
 )
+_HTML_BLOCK = re.compile(r"<(?P<closing>/)?(?P<name>blockquote|center|details|div|dl|figure|ol|p|section|table|ul)\b")
 _WIKILINK = re.compile(r"\[\[([^\[\]\n]*+)\]\]")
 _BRACKETED_LABEL = re.compile(_WIKILINK.pattern + r"(?=\([^\s()/.#]{0,200}+[/.#][^\s()]{0,2000}+\))")
-_COMMENT = re.compile(r"(?ms)^[ \t]*+%%.*?%%|%%(?<!\d%%)(?:(?!\n[ \t\r]*+\n).)*?%%")
+_COMMENT = re.compile(r"(?ms)^[ \t]*+%%.*?%%|%%(?<!\d%%)(?:(?!\n[ \t\r]*+\n).){0,100000}?%%")
 _MODULE = re.compile(
-    r"(?m)(?:\A|(?<=\n\n)|(?<=\n\r\n)|(?<= \n))(?:import|export) (?:[^\n]*+\n(?![ \t\r]*+\n))*+[^\r\n]*+"
+    r"(?m)(?:\A|(?<=\n\n)|(?<=\n\r\n)|(?<= \n))(?:import|export) (?>(?:[^\n]*+\n(?![ \t\r]*+\n)){0,2000})[^\r\n]*+"
 )
-_BRACES = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\}"
-_JSX = re.compile(
-    rf"""<(?P<closing>/)?(?P<name>[A-Za-z][\w.]*+)(?:\s(?:[^<>"'{{]|"[^"<]*+"|'[^'<]*+'|{_BRACES})*+)?/?>|</?>"""
-)
+_BRACES = r"\{(?>(?:[^{}]++|\{(?>(?:[^{}]++|\{[^{}]*+\}){0,2000})\}){0,2000})\}"
+_ATTRIBUTES = rf"""(?>(?:[^<>"'{{]++|"[^"<]*+"|'[^'<]*+'|{_BRACES}){{0,2000}})"""
+_JSX = re.compile(rf"<(?P<closing>/)?(?P<name>[A-Za-z][\w.]*+)(?:\s{_ATTRIBUTES})?/?>|</?>")
 _EXPRESSION = re.compile(rf"(?<!\\){_BRACES}")
 _KEPT_TAGS = ("a", "Link", "br", "code", "pre", "style", "script")
 
@@ -71,12 +71,14 @@ def admonitions(source: Source) -> None:
 
 
 def containers(source: Source) -> None:
-    """Lines such as `:::tip`, and tags such as `<div markdown>`, stand around ordinary Markdown."""
+    """Lines such as `:::tip`, and tags such as `<div markdown>`, stand around ordinary Markdown. Other HTML does not."""
     if ":::" in source.signs or "\n///" in source.signs or "-<-" in source.signs:
         source.rewrite(_FENCE_OF_COLONS)
     if "<" in source.signs and (" markdown" in source.text or "<aside>" in source.text):
         source.rewrite(_OPEN_CONTAINER)
         source.reparse()
+    if "</>" in source.signs:  # in most dialects, an empty line does not end an HTML block
+        _silence_pairs(source, _HTML_BLOCK)
 
 
 def templates(source: Source) -> None:

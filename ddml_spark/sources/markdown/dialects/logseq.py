@@ -15,7 +15,7 @@ from ddml_spark.sources.markdown.endings import is_attachment
 from ddml_spark.sources.markdown.outline import OUTLINE
 from ddml_spark.sources.note import Note
 
-_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+")|;.*')
+_COMMENT = re.compile(r'("(?>(?:[^"\\]|\\.)*)")|;.*')
 _JOURNAL = re.compile(r"(\d{4})[_-](\d\d)[_-](\d\d)")
 _DATE_FIELD = re.compile(r"do|y+|M+|d+|E+")
 
