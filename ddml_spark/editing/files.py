@@ -7,7 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from ddml_spark.editing.edits import Edited
-from ddml_spark.engine.location import PARTIAL_SUFFIX, Location
+from ddml_spark.engine.filesystems import PARTIAL_SUFFIX
+from ddml_spark.engine.location import Location
 
 _PREFIX = ".ddml-"
 

@@ -1,51 +1,93 @@
-"""The one way from Spark into Python: task numbers go in through `mapInArrow`, and small results come back."""
+"""The one way from Spark into Python: a round is a `mapInArrow`, and a chain of rounds is one query."""
 
 import gc
+import math
 import pickle
 import sys
 import threading
+import uuid
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import cache, partial
-from typing import Any
 
-import pyarrow as pa
 from py4j.protocol import Py4JError
-from pyspark import cloudpickle
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 from pyspark.sql.functions import spark_partition_id
 from threadpoolctl import threadpool_limits
 
+from ddml_spark.engine.attempts import attempting
+from ddml_spark.engine.exchange import Exchange, Round
+from ddml_spark.engine.location import Location
+from ddml_spark.engine.spark_exchange import SCHEMA, Outcome, failures, run_partition
 from ddml_spark.errors import DdmlError, PlatformError, SetupError, explained
 
-
-def map_on_spark(
-    spark: SparkSession, task: Callable[[Any], Any], items: Sequence[Any], advance: Callable[..., None]
-) -> list[Any]:
-    numbers = spark.range(len(items), numPartitions=len(items))
-    with spark_errors(), _following_tasks(spark, advance):
-        rows = numbers.mapInArrow(partial(_run_tasks, task, items), "number long, outcome binary").collect()
-    outcomes = [pickle.loads(row.outcome) for row in sorted(rows, key=lambda row: row.number)]
-    for outcome in outcomes:
-        if isinstance(outcome, DdmlError):
-            raise outcome
-    return outcomes
+_MOST_WORKERS = 1024
 
 
-def _run_tasks(
-    task: Callable[[Any], Any], items: Sequence[Any], batches: Iterator[pa.RecordBatch]
-) -> Iterator[pa.RecordBatch]:
-    for batch in batches:
-        for number in batch.column(0).to_pylist():
-            _settle(len(sys.modules))
+@dataclass(frozen=True)
+class Job:
+    """What all the tasks of a chain are told."""
+
+    on_disk: Sequence[Location]  # of the driver, which they must see
+    drafts: tuple[str, ...]
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    def run(self, step: int, task: Callable[[int, Exchange], object], number: int, exchange: Exchange) -> Outcome:
+        _settle(len(sys.modules))
+        with attempting(self.id, self.drafts) as attempt:
             try:
                 with explained():
-                    outcome = task(items[number])
+                    self._check_disk()
+                    result = task(number, exchange)
             except DdmlError as error:
                 # Bad input is an answer: Spark would retry it, then bury it in a Java stack trace.
-                outcome = error
-            yield pa.record_batch({"number": [number], "outcome": [cloudpickle.dumps(outcome)]})
+                result = error
+        return Outcome(step, number, result, attempt.receipts)
+
+    def _check_disk(self) -> None:
+        """An executor with a disk of its own would write its share there."""
+        for location in self.on_disk:
+            if not location.exists():
+                raise DdmlError(
+                    f"An executor cannot see {location}, which is on the driver's disk. On a cluster, keep the inputs, "
+                    "--out and --scratch on shared storage, such as s3a://, hdfs:// or a folder that every machine "
+                    "mounts."
+                )
+
+
+def chain_on_spark(
+    spark: SparkSession, job: Job, rounds: Sequence[Round], advance: Callable[..., None]
+) -> list[Outcome]:
+    """Every task's outcome, by round and number."""
+    frame = spark.range(rounds[0].n_tasks, numPartitions=rounds[0].n_tasks)
+    for step, (task, _, _) in enumerate(rounds):
+        n_buckets = rounds[step + 1].n_tasks if step + 1 < len(rounds) else 1
+        frame = frame.repartition(rounds[step].n_tasks, "key") if step else frame
+        frame = frame.mapInArrow(partial(run_partition, partial(job.run, step, task), n_buckets), SCHEMA)
+    with spark_errors(), _following_tasks(spark, advance):
+        outcomes = [outcome for row in frame.collect() for outcome in pickle.loads(row.cell)]
+    if errors := failures(outcomes):
+        raise errors[0].result
+    return sorted(outcomes, key=lambda outcome: outcome[:2])
+
+
+@contextmanager
+def described(spark: SparkSession, description: str) -> Iterator[None]:
+    """Name the block's jobs in Spark's UI and event log. Connect has no descriptions, so there the name is a tag."""
+    if is_connect(spark):
+        spark.addTag(tag := description.replace(",", ";"))
+        restore = partial(spark.removeTag, tag)
+    else:
+        context = spark.sparkContext
+        restore = partial(context.setJobDescription, context.getLocalProperty("spark.job.description"))
+        context.setJobDescription(description)
+    try:
+        yield
+    finally:
+        with suppress(Py4JError, OSError):
+            restore()
 
 
 @cache
@@ -63,11 +105,32 @@ def is_connect(spark: SparkSession) -> bool:
 
 
 def parallelism(spark: SparkSession) -> int:
+    """How many tasks may come to run at once, which is not how many executors happen to be up."""
     if is_connect(spark):
         # Connect hides the cluster's size, but cuts a range into a partition for each core.
-        with spark_errors():
-            return spark.range(1 << 20).select(spark_partition_id()).distinct().count()
-    return spark.sparkContext.defaultParallelism
+        with spark_errors(), described(spark, "ddml: counting cores"):
+            present = spark.range(1 << 20).select(spark_partition_id()).distinct().count()
+    else:
+        present = spark.sparkContext.defaultParallelism
+    return max(present, planned_cores(partial(_property, spark)))
+
+
+def planned_cores(setting: Callable[[str], str | None]) -> int:
+    """The cores that Spark's properties ask for, or 0 where they do not say."""
+    if (setting("spark.master") or "").partition("[")[0] == "local":
+        return 0
+    cores, most = int(setting("spark.executor.cores") or 1), float(setting("spark.cores.max") or math.inf)
+    if (setting("spark.dynamicAllocation.enabled") or "").lower() == "true":
+        executors = int(setting("spark.dynamicAllocation.maxExecutors") or _MOST_WORKERS)
+        return int(min(executors * cores, most, _MOST_WORKERS))
+    return int(most) if most < math.inf else int(setting("spark.executor.instances") or 0) * cores
+
+
+def _property(spark: SparkSession, key: str) -> str | None:
+    # Some services hide their properties.
+    with suppress(PySparkException):
+        return spark.conf.get(key, None)
+    return None
 
 
 @contextmanager
@@ -105,15 +168,15 @@ def _following_tasks(spark: SparkSession, advance: Callable[..., None]) -> Itera
     tracker, ended = spark.sparkContext.statusTracker(), threading.Event()
 
     def follow() -> None:
-        reported = 0
+        finished: dict[int, int] = {}
         while not ended.wait(1):
             try:
-                stages = [tracker.getStageInfo(stage) for stage in tracker.getActiveStageIds()]
+                stages = [tracker.getStageInfo(stage) for stage in {*finished, *tracker.getActiveStageIds()}]
             except Py4JError:
                 return
-            finished = max([reported, *(stage.numCompletedTasks for stage in stages if stage)])
-            advance(finished - reported)
-            reported = finished
+            reported = sum(finished.values())
+            finished |= {stage.stageId: stage.numCompletedTasks for stage in stages if stage}
+            advance(sum(finished.values()) - reported)
 
     threading.Thread(target=follow, daemon=True).start()
     try:

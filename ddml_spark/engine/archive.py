@@ -1,4 +1,4 @@
-"""An archive of this package and its dependencies, for executors that have only Python."""
+"""An archive of this package and its dependencies, for executors and drivers that have only Python."""
 
 import gzip
 import tarfile
@@ -9,8 +9,8 @@ from packaging.requirements import Requirement
 
 from ddml_spark.engine.location import Location
 
-# A cluster brings its own Spark, and executors draw no help pages.
-_LEFT_OUT = {"pyspark", "py4j", "typer"}
+# A cluster brings its own Spark.
+_LEFT_OUT = {"pyspark", "py4j"}
 
 
 def write_archive(target: Location) -> None:
@@ -24,8 +24,9 @@ def write_archive(target: Location) -> None:
         # With it go the compiled kernels, which executors with the same kind of processor reuse.
         archive.add(package, package.name)
         for installed in _closure(Requirement("ddml-spark"), {}).values():
+            # Tests stay in, since some libraries import from theirs.
             for file in installed.files or ():
-                if file.parts[0] not in ("..", package.name) and not {"tests", "__pycache__"} & set(file.parts):
+                if file.parts[0] not in ("..", package.name) and "__pycache__" not in file.parts:
                     archive.add(str(file.locate()), str(file))
 
 

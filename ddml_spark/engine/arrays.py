@@ -10,7 +10,7 @@ import xxhash
 
 from ddml_spark.kernels.strings import contiguous
 
-_CHECKSUM_BYTES = 8
+CHECKSUM_BYTES = 8
 
 
 def write(arrays: Mapping[str, Any], stream: pa.NativeFile) -> None:
@@ -46,7 +46,7 @@ class _Summing:
 
 def is_intact(content: pa.Buffer) -> bool:
     """Compiled kernels check no bounds, so they must never see a damaged array."""
-    return xxhash.xxh3_64_digest(content[:-_CHECKSUM_BYTES]) == content[-_CHECKSUM_BYTES:].to_pybytes()
+    return xxhash.xxh3_64_digest(content[:-CHECKSUM_BYTES]) == content[-CHECKSUM_BYTES:].to_pybytes()
 
 
 def decode(content: pa.Buffer) -> dict[str, Any]:

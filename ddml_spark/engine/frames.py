@@ -18,15 +18,18 @@ def spark_path(location: Location) -> str:
 
 
 def write_frame(frame: "DataFrame", location: Location) -> Location:
-    from ddml_spark.engine.adapter import spark_errors
+    from ddml_spark.engine.adapter import described, spark_errors
 
-    with spark_errors():
+    with spark_errors(), described(frame.sparkSession, f"ddml: copying {location.name}"):
         frame.write.parquet(spark_path(location))
     return location
 
 
 def read_frame(spark: "SparkSession", location: Location) -> "DataFrame":
-    return spark.read.parquet(spark_path(location))
+    from ddml_spark.engine.adapter import described
+
+    with described(spark, f"ddml: opening {location.name}"):
+        return spark.read.parquet(spark_path(location))
 
 
 def materialise(engine: Engine, path: str) -> str:
@@ -49,7 +52,7 @@ def check_table_is_free(engine: Engine, name: str) -> None:
 def save_table(engine: Engine, location: Location, name: str, *, overwrite: bool) -> None:
     from ddml_spark.engine.adapter import spark_errors
 
-    with spark_errors():
+    with spark_errors(), engine.described(f"saving {name}"):
         read_frame(engine.spark, location).write.saveAsTable(name, mode="overwrite" if overwrite else "error")
 
 

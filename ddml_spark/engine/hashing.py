@@ -1,14 +1,17 @@
 """Checksums of files and of facts, by XXH3."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import xxhash
 
-from ddml_spark.engine.location import Location
+if TYPE_CHECKING:
+    from ddml_spark.engine.location import Location
 
 _PIECE_BYTES = 256 << 20
 _READ_BYTES = 8 << 20
@@ -24,7 +27,7 @@ class Cluster(Protocol):
     @property
     def on_cluster(self) -> bool: ...
 
-    def map(self, task: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]: ...
+    def map(self, task: Callable[[Any], Any], items: Iterable[Any], label: str | None = None) -> list[Any]: ...
 
 
 class _Piece(NamedTuple):
@@ -41,7 +44,9 @@ def checksums(sizes: Mapping[Location, int], cluster: Cluster | None = None) -> 
     """Each file's checksum, from one pass over its bytes. A cluster's executors read what is large and remote."""
     batches = _batches(sizes)
     if cluster and len(batches) > _READERS and not any(file.is_local for file in sizes) and cluster.on_cluster:
-        hashed = cluster.map(_hashed, batches)
+        hashed = cluster.map(_hashed, batches, "Checking files")
+    elif len(batches) == 1:
+        hashed = [_hashed(batches[0])]
     else:
         with ThreadPoolExecutor(_READERS) as pool:
             hashed = list(pool.map(_hashed, batches))

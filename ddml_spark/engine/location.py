@@ -2,31 +2,22 @@
 
 import os
 import posixpath
-import re
-import shutil
-import tempfile
-import threading
-import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from glob import has_magic
 from pathlib import Path, PurePosixPath
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
 import pyarrow as pa
 import pyarrow.fs as pafs
 import pyarrow.parquet as pq
-from cachetools import LRUCache, cached
 
-from ddml_spark.engine import arrays, walking
-from ddml_spark.errors import DamagedOutput, DdmlError
-
-PARTIAL_SUFFIX = ".partial"
-_MOST_DOWNLOADED_BYTES = 8 << 30
-_CREDENTIALS = re.compile(r"://[^/@]*:(?!\d+/)[^@]*@|[?&]\w+=")
+from ddml_spark.engine import arrays, copies, filesystems, walking
+from ddml_spark.engine.attempts import Receipt, current_attempt
+from ddml_spark.engine.hashing import checksums
+from ddml_spark.errors import DamagedOutput
 
 
 @dataclass(frozen=True, order=True)
@@ -37,25 +28,13 @@ class Location:
 
     @classmethod
     def of(cls, path: "str | os.PathLike[str] | Location") -> "Location":
-        if isinstance(path, Location):
-            return path
-        text = os.fspath(path)
-        if text.startswith("file:/"):
-            text = unquote(urlsplit(text).path)
-        if "://" not in text:
-            return cls(Path(os.path.abspath(os.path.expanduser(text))).as_posix())
-        if _CREDENTIALS.search(text):
-            raise DdmlError(
-                f"A {text.partition(':')[0]}:// path holds a password or options, which would end up in logs. "
-                "Set them in the environment instead, as AWS_ACCESS_KEY_ID or AWS_ENDPOINT_URL for example."
-            )
-        return cls(text.rstrip("/"))
+        return path if isinstance(path, Location) else cls(filesystems.normalised(os.fspath(path)))
 
     def __str__(self) -> str:
         return self.uri
 
     def __truediv__(self, child: str) -> "Location":
-        return Location(f"{self.uri.rstrip('/')}/{child}")
+        return Location(f"{'' if self.uri == '/' else self.uri}/{child}")
 
     @property
     def name(self) -> str:
@@ -63,7 +42,9 @@ class Location:
 
     @property
     def parent(self) -> "Location":
-        return Location(self.uri.rpartition("/")[0] or "/")
+        """A root, such as a bucket, is its own parent."""
+        above = self.uri.rpartition("/")[0] or "/"
+        return Location(above) if self.is_local or "://" in above else self
 
     @property
     def is_local(self) -> bool:
@@ -83,15 +64,15 @@ class Location:
             return pafs.LocalFileSystem(), self.uri
         scheme, _, rest = self.uri.partition("://")
         authority, _, inside = rest.partition("/")
-        filesystem, root = _connect(scheme, authority)
-        return filesystem, f"{root.rstrip('/')}/{inside}".rstrip("/")
+        filesystem, root = filesystems.connect(scheme, authority)
+        return filesystem, f"{root.rstrip('/')}/{inside}".rstrip("/") or "/"
 
     def relative_to(self, folder: "Location") -> str:
         return self.uri.removeprefix(folder.uri).lstrip("/")
 
     def path_from(self, folder: "Location") -> str:
         """How a manifest in `folder` names this location, so that the two can move together. `resolve` undoes it."""
-        if self.parent == folder.parent and not os.path.islink(folder.uri):
+        if self.parent == folder.parent not in (self, folder) and not os.path.islink(folder.uri):
             return f"../{self.name}"
         if self.is_local and folder.is_local:
             return Path(os.path.relpath(self._in_real_folder, os.path.realpath(folder.uri))).as_posix()
@@ -137,9 +118,7 @@ class Location:
             # Arrow's own listing fails on a name that is not UTF-8, and follows loops of links.
             found = {entry: entry.info() for entry in map(Location, walking.local_entries(self.uri, recursive))}
             return {entry: info for entry, info in found.items() if info.type != pafs.FileType.NotFound}
-        root = self.path
-        infos = self.filesystem.get_file_info(pafs.FileSelector(root, allow_not_found=True, recursive=recursive))
-        return {self / info.path[len(root) :].strip("/"): info for info in sorted(infos, key=lambda info: info.path)}
+        return {self / name: info for name, info in filesystems.listed(self.filesystem, self.path, recursive).items()}
 
     def files(self) -> list["Location"]:
         """This file, or every file below this folder."""
@@ -165,7 +144,7 @@ class Location:
         """The files and folders that this pattern matches. A name that exists is no pattern."""
         if self.exists():
             return [self]
-        if not has_magic(self.uri):
+        if not has_magic(self.uri) or self.parent == self:
             return []
         folders = self.parent.glob()
         if self.name == "**":
@@ -183,25 +162,38 @@ class Location:
         return self.filesystem.open_input_file(os.fsencode(self.path))
 
     def read_bytes(self) -> bytes:
-        with self.open() as file:
+        # Python opens a local file several times faster than Arrow, which counts for a folder of notes.
+        with open(self.uri, "rb", buffering=0) if self.is_local else self.open() as file:
             return bytes(file.read())
 
     @contextmanager
     def create(self) -> Iterator[pa.NativeFile]:
-        """A stream whose file appears only when it is whole, so that a retried task cannot mangle it."""
-        # An object store shows an upload only once it ends, and its renames are copies.
-        direct = self._in_object_store
-        partial = self if direct else self.parent / f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}"
-        self.parent.make_folder()
+        """A stream whose file appears only when it is whole. A failure leaves any earlier file as it was."""
+        # The content is written on this machine first, since a remote stream that is cut short commits what it has.
+        local = (self.parent if self.is_local else Location.of(copies.local_folder())) / filesystems.partial_name()
+        local.parent.make_folder()
         try:
-            with self.filesystem.open_output_stream(partial.path, compression=None) as stream:
+            with local.filesystem.open_output_stream(local.path, compression=None) as stream:
                 yield stream
-        except BaseException:
+            self._commit(local)
+        finally:
             with suppress(OSError):
-                partial.remove()
-            raise
-        if not direct:
-            self.filesystem.move(partial.path, self.path)
+                os.remove(local.uri)
+
+    def _commit(self, local: "Location") -> None:
+        if attempt := current_attempt():
+            _copy_names(attempt.job).pop(self, None)
+            if self.uri.startswith(attempt.drafts):
+                by_another = self.uri not in attempt.receipts and self.exists()
+                size = (kept := self if by_another else local).size()
+                attempt.receipts[self.uri] = Receipt(size, checksums({kept: size})[kept])
+                if by_another:
+                    return
+        if self.is_local:
+            os.replace(local.uri, self.uri)
+        else:
+            self.parent.make_folder()
+            filesystems.upload(local.uri, self.filesystem, self.path)
 
     def write_bytes(self, content: bytes | pa.Buffer) -> None:
         with self.create() as stream:
@@ -229,54 +221,50 @@ class Location:
 
     def load_arrays(self) -> dict[str, Any]:
         """What `save_arrays` wrote, read-only and mapped into memory."""
-        info = self.info()
-        version = (info.size, info.mtime_ns)
-        content = pa.memory_map(self.uri).read_buffer() if self.is_local else _download(self, version)
-        if (self, version) not in _intact:
-            if not arrays.is_intact(content):
-                raise damaged(self, "its checksum is wrong")
-            _intact.add((self, version))
+        content = self._mapped() if self.is_local else self._copied()
+        if content is None:
+            raise damaged(self, "its checksum is wrong")
         return arrays.decode(content)
+
+    def _mapped(self) -> pa.Buffer | None:
+        info, content = self.info(), pa.memory_map(self.uri).read_buffer()
+        if (version := (self, info.size, info.mtime_ns)) not in _intact:
+            if not arrays.is_intact(content):
+                return None
+            _intact.add(version)
+        return content
+
+    def _copied(self) -> pa.Buffer | None:
+        names = _copy_names(attempt.job) if (attempt := current_attempt()) else {}
+        if self in names and (content := copies.mapped(names[self])) is not None:
+            return content
+        with self.open() as remote:
+            names[self] = copies.name_of(remote)
+            return copies.fetched(names[self], remote)
 
     def move_to(self, target: "Location") -> None:
         target.parent.make_folder()
-        self.filesystem.move(self.path, target.path)
+        filesystems.move(self.filesystem, self.path, target.path)
 
     def remove(self) -> None:
-        with suppress(FileNotFoundError):
-            (self.filesystem.delete_dir if self.is_folder() else self.filesystem.delete_file)(self.path)
+        """In a task on Spark this does nothing, since another attempt may need the file. The driver clears scratch."""
+        if not current_attempt():
+            with suppress(FileNotFoundError):
+                (self.filesystem.delete_dir if self.is_folder() else self.filesystem.delete_file)(self.path)
 
     def make_folder(self) -> None:
-        if not self._in_object_store:
+        if not filesystems.is_object_store(self.filesystem):
             self.filesystem.create_dir(self.path)
 
-    @property
-    def _in_object_store(self) -> bool:
-        return self.filesystem.type_name in ("s3", "gcs")
+
+_intact: set[tuple[Location, int, int]] = set()
 
 
-_intact: set[tuple[Location, tuple[int, int]]] = set()
+@lru_cache(maxsize=1)
+def _copy_names(job: str) -> dict[Location, str]:
+    """No file changes after a job has read it, so a worker asks the store about each one once."""
+    return {}
 
 
 def damaged(location: Location, cause: str) -> DamagedOutput:
     return DamagedOutput(f"{location} is damaged: {cause}. Restore it, or write it again with --overwrite.")
-
-
-@cache
-def _connect(scheme: str, authority: str) -> tuple[pafs.FileSystem, str]:
-    """The filesystem of a bucket or cluster, and the path of its root."""
-    if scheme in ("s3", "s3a", "s3n"):
-        return pafs.S3FileSystem(endpoint_override=os.environ.get("AWS_ENDPOINT_URL")), authority
-    try:
-        return pafs.FileSystem.from_uri(f"{scheme}://{authority}/")
-    except pa.ArrowException:
-        raise DdmlError(f"Cannot open {scheme}://{authority}. Use a local path, or s3, gs, abfss or hdfs.") from None
-
-
-@cached(LRUCache(_MOST_DOWNLOADED_BYTES, getsizeof=lambda copy: max(len(copy), 1 << 20)), lock=threading.Lock())
-def _download(location: Location, version: tuple[int, int]) -> pa.Buffer:
-    """A local copy that has no name, so the disk gets its space back however the process ends."""
-    with location.open() as remote, tempfile.NamedTemporaryFile(prefix="ddml-") as copy:
-        shutil.copyfileobj(remote, copy, 32 << 20)
-        copy.flush()
-        return pa.memory_map(copy.name).read_buffer()

@@ -4,19 +4,22 @@ import os
 import uuid
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed, wait
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import cached_property, partial
 from itertools import chain, pairwise
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import psutil
 from threadpoolctl import threadpool_limits
 
 from ddml_spark.config.engine import SUBMITTED, EngineSettings
+from ddml_spark.engine.attempts import Receipt
+from ddml_spark.engine.copies import local_folder
+from ddml_spark.engine.exchange import Exchange, Round
+from ddml_spark.engine.file_exchange import FileExchange, Spill
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.progress import note, progress
-from ddml_spark.errors import DdmlError
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -24,7 +27,14 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _CLUSTER_TASK_MEMORY = 2 << 30
+_LIGHT_ITEMS_A_TASK = 8
 _LIGHT_JVM = {"spark.driver.defaultJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}
+
+
+class _Writing(NamedTuple):
+    kind: str
+    prefix: str
+    receipts: dict[str, Receipt]
 
 
 class Engine:
@@ -50,6 +60,8 @@ class Engine:
         self._scratch = scratch / f"scratch-{uuid.uuid4().hex}"
         self._lasting = scratch / f"scratch-{uuid.uuid4().hex}"
         self._made: dict[Hashable, Any] = {}
+        self._drafts: list[_Writing] = []
+        self._parallelism = 0
         self._session = session
         self._spark_conf = dict(spark_conf or {})
         self._cleanup = ExitStack()
@@ -83,6 +95,22 @@ class Engine:
     def forget(self) -> None:
         self._made.clear()
         _clear(self._lasting)
+
+    @contextmanager
+    def writing(self, kind: str, draft: Location) -> Iterator[dict[str, Receipt]]:
+        """Yields the receipts, by URI, that Spark's tasks give for the files that they write in `draft`."""
+        self._drafts.append(_Writing(kind, f"{draft}/", {}))
+        self._parallelism = 0
+        try:
+            yield self._drafts[-1].receipts
+        finally:
+            self._drafts.pop()
+
+    def described(self, step: str) -> AbstractContextManager[None]:
+        """Name the block's Spark jobs after the output that is being written, and `step`."""
+        from ddml_spark.engine.adapter import described
+
+        return described(self.spark, " ".join(["ddml", *(each.kind for each in self._drafts)]) + f": {step}")
 
     @property
     def spark(self) -> "SparkSession":
@@ -122,14 +150,16 @@ class Engine:
 
     @property
     def workers(self) -> int:
-        """How many tasks run at once."""
+        """How many tasks may run at once."""
         return self.settings.workers or (self._spark_workers if self.on_spark else _cores())
 
-    @cached_property
+    @property
     def _spark_workers(self) -> int:
+        """Asked again in each stage, since executors come and go."""
         from ddml_spark.engine.adapter import parallelism
 
-        return parallelism(self.spark)
+        self._parallelism = self._parallelism or parallelism(self.spark)
+        return self._parallelism
 
     @property
     def memory(self) -> int:
@@ -142,35 +172,66 @@ class Engine:
 
     def map(self, task: Callable[[Item], Result], items: Iterable[Item], label: str | None = None) -> list[Result]:
         """`task(item)` for each item, in order. A label shows progress."""
-        work = list(items)
-        if not work:
-            return []
-        # On one machine, a lone task gains nothing from the trip through the JVM.
-        session = self.spark if self.on_cluster or (self.on_spark and len(work) > 1) else None
-        with progress(label, len(work)) as advance:
-            if session is None:
-                return self._map_on_threads(task, work, advance)
-            from ddml_spark.engine.adapter import map_on_spark
-
-            self._scratch.make_folder()
-            on_disk = [location for location in (*self.shared, self._scratch) if location.is_local]
-            return map_on_spark(session, partial(_where_visible, on_disk, task), work, advance)
+        return self._map(task, list(items), label, _name_of(task))
 
     def map_light(
         self, task: Callable[[Item], Result], items: Iterable[Item], label: str | None = None
     ) -> list[Result]:
         """As `map`, for items that take little longer than Spark does to start a task. There, each task takes many."""
         work = list(items)
-        shares = [work[run.start : run.stop] for run in runs(len(work), self.workers if self.on_spark else len(work))]
-        return list(chain.from_iterable(self.map(lambda share: list(map(task, share)), shares, label)))
+        n_tasks = max(self.workers, self.on_cluster * len(work) // _LIGHT_ITEMS_A_TASK) if self.on_spark else len(work)
+        shares = [work[run.start : run.stop] for run in runs(len(work), n_tasks)]
+        return list(chain(*self._map(lambda share: list(map(task, share)), shares, label, _name_of(task))))
 
     def call(self, task: Callable[[], Result], label: str | None = None) -> Result:
         """Run one task, which on a cluster keeps its memory off the driver."""
-        return self.map(lambda _: task(), [None], label)[0]
+        return self._map(lambda _: task(), [None], label, _name_of(task))[0]
+
+    def chain(self, *rounds: Round) -> list[list[Any]]:
+        """Each round's results. The tasks of one round send rows to those of the next, through their `Exchange`."""
+        return self._chain(rounds, ", ".join(each.label or _name_of(each.task) for each in rounds))
 
     def call_with_rounds(self, task: Callable[["Engine"], Result], label: str | None = None) -> Result:
         """Run short rounds inside one task, where Spark would take longer to start them than they take."""
         return self.call(partial(_with_own_engine, task, self.scratch()), label) if self.on_spark else task(self)
+
+    def _map(self, task: Callable[[Item], Result], items: list[Item], label: str | None, name: str) -> list[Result]:
+        only = Round(lambda number, _: task(items[number]), len(items), label)
+        return self._chain([only], label or name)[0] if items else []
+
+    def _chain(self, rounds: Sequence[Round], step: str) -> list[list[Any]]:
+        # On one machine, a lone task gains nothing from the trip through the JVM.
+        if self.on_cluster or (self.on_spark and any(each.n_tasks > 1 for each in rounds)):
+            return self._chain_on_spark(rounds, step)
+        return self._chain_on_threads(rounds)
+
+    def _chain_on_spark(self, rounds: Sequence[Round], step: str) -> list[list[Any]]:
+        from ddml_spark.engine.adapter import Job, chain_on_spark
+
+        self._scratch.make_folder()
+        on_disk = [location for location in (*self.shared, self._scratch) if location.is_local]
+        job = Job(on_disk, tuple(each.prefix for each in self._drafts))
+        label = next((each.label for each in rounds if each.label), None)
+        with self.described(step), progress(label, sum(each.n_tasks for each in rounds)) as advance:
+            outcomes = chain_on_spark(self.spark, job, rounds, advance)
+        results: list[list[Any]] = [[] for _ in rounds]
+        for outcome in outcomes:
+            results[outcome.round].append(outcome.result)
+            for _, prefix, receipts in self._drafts:
+                receipts.update({uri: each for uri, each in outcome.receipts.items() if uri.startswith(prefix)})
+        return results
+
+    def _chain_on_threads(self, rounds: Sequence[Round]) -> list[list[Any]]:
+        folder = self._scratch if self._scratch.is_local else Location.of(local_folder())
+        spills, results = [Spill(folder / uuid.uuid4().hex[:12]) for _ in range(len(rounds) + 1)], []
+        for step, (task, n_tasks, label) in enumerate(rounds):
+            n_buckets = rounds[step + 1].n_tasks if step + 1 < len(rounds) else 0
+            ends = [FileExchange(number, *spills[step : step + 2], n_buckets) for number in range(n_tasks)]
+            with progress(label, n_tasks) as advance:
+                results.append(self._map_on_threads(task, ends, advance))
+            if step:
+                spills[step].folder.remove()
+        return results
 
     @cached_property
     def _pool(self) -> ThreadPoolExecutor:
@@ -179,9 +240,9 @@ class Engine:
         return pool
 
     def _map_on_threads(
-        self, task: Callable[[Item], Result], items: Sequence[Item], advance: Callable[..., None]
+        self, task: Callable[[int, Exchange], Result], ends: Sequence[Exchange], advance: Callable[..., None]
     ) -> list[Result]:
-        futures = [self._pool.submit(task, item) for item in items]
+        futures = [self._pool.submit(task, *each) for each in enumerate(ends)]
         for future in as_completed(futures):
             if future.exception():
                 wait([each for each in futures if not each.cancel()])
@@ -212,12 +273,8 @@ def _with_own_engine(task: Callable[[Engine], Result], scratch: Location) -> Res
         return task(engine)
 
 
-def _where_visible(locations: Sequence[Location], task: Callable[[Item], Result], item: Item) -> Result:
-    """An executor with a disk of its own would write its share there, and the result would silently lack it."""
-    for location in locations:
-        if not location.exists():
-            raise DdmlError(
-                f"An executor cannot see {location}, which is on the driver's disk. On a cluster, keep the inputs, "
-                "--out and --scratch on shared storage, such as s3a://, hdfs:// or a folder that every machine mounts."
-            )
-    return task(item)
+def _name_of(task: Callable[..., Any]) -> str:
+    """What Spark's UI calls a round that has no label."""
+    if isinstance(task, partial):
+        return _name_of(task.func)
+    return str(getattr(task, "__qualname__", type(task).__name__)).partition(".<locals>")[0].lstrip("_")

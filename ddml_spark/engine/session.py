@@ -72,7 +72,9 @@ def _started(master: str, conf: Mapping[str, str]) -> Iterator[SparkSession]:
         # Otherwise workers take the PATH's Python, which lacks this package unless its environment is active.
         os.environ["PYSPARK_PYTHON"] = sys.executable
         os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
-    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    elif python := conf.get("spark.pyspark.python"):
+        # Only spark-submit reads this property. Without it or the variable, executors run their own `python3`.
+        os.environ["PYSPARK_PYTHON"] = python
     note("Starting Spark")
     earlier = set(psutil.Process().children())
     with tempfile.TemporaryFile("w+", errors="replace") as log:

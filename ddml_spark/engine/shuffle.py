@@ -1,4 +1,4 @@
-"""Two rounds with an exchange between them."""
+"""The usual exchange: two rounds, of which the second leaves arrays in files."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ddml_spark.engine.exchange import gather, scatter
+from ddml_spark.engine.exchange import Exchange, Round
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
 
@@ -22,19 +22,15 @@ def shuffle(
 
     Each of one or more senders returns rows, and the bucket of each. Rows arrive in the order of their senders.
     """
-    folder = engine.scratch()
-    sent, files = [folder / str(number) for number in range(len(senders))], [engine.scratch() for _ in range(n_buckets)]
-    engine.map_light(partial(_send, n_buckets), zip(senders, sent, strict=True), label)
-    engine.map_light(partial(_receive, receiver, sent), enumerate(files))
-    folder.remove()
+    files = [engine.scratch() for _ in range(n_buckets)]
+    sending = Round(partial(_send, senders), len(senders), label)
+    engine.chain(sending, Round(partial(_receive, receiver, files), n_buckets))
     return files
 
 
-def _send(n_buckets: int, work: tuple[Sender, Location]) -> None:
-    sender, file = work
-    scatter(file, *sender(), n_buckets)
+def _send(senders: Sequence[Sender], number: int, exchange: Exchange) -> None:
+    exchange.send(*senders[number]())
 
 
-def _receive(receiver: Receiver, sent: Sequence[Location], work: tuple[int, Location]) -> None:
-    bucket, file = work
-    file.save_arrays(**receiver(bucket, gather(sent, bucket)))
+def _receive(receiver: Receiver, files: Sequence[Location], bucket: int, exchange: Exchange) -> None:
+    files[bucket].save_arrays(**receiver(bucket, exchange.receive()))

@@ -4,7 +4,8 @@ import uuid
 from dataclasses import dataclass, field
 from typing import Any
 
-from ddml_spark.engine.location import PARTIAL_SUFFIX, Location
+from ddml_spark.engine.filesystems import PARTIAL_SUFFIX
+from ddml_spark.engine.location import Location
 from ddml_spark.errors import DdmlError
 from ddml_spark.store.manifest import MANIFEST, Stored, write_manifest
 

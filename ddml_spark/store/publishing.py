@@ -1,13 +1,15 @@
 """From a stage's draft to a finished output, which says what it holds by content."""
 
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
-from ddml_spark.engine.hashing import Cluster, checksums, digest
+from ddml_spark.engine.attempts import Receipt
+from ddml_spark.engine.hashing import checksums, digest
 from ddml_spark.engine.location import Location
-from ddml_spark.engine.walking import WORK
+from ddml_spark.engine.runner import Engine
+from ddml_spark.engine.walking import MANIFEST, WORK
 from ddml_spark.errors import DamagedOutput, DdmlError, PlatformError
 from ddml_spark.store.journal import claimed, clear_work, commit, flush, published_name, remove_if_empty
 from ddml_spark.store.manifest import INDEX, as_json, digest_of, read_manifest, write_manifest
@@ -20,7 +22,7 @@ _CIRCUMSTANCES = {"id", "fingerprint", "inputs", "made_from", "paths", "seconds"
 
 @contextmanager
 def publishing(
-    out: Location, kind: str, fingerprint: Callable[[], str], *, overwrite: bool, cluster: Cluster | None = None
+    out: Location, kind: str, fingerprint: Callable[[], str], *, overwrite: bool, cluster: Engine | None = None
 ) -> Iterator[Draft]:
     """A draft that becomes `out` if the block ends well. Checkpoints survive for a run with the same fingerprint."""
     with claimed(out) as claim:
@@ -30,9 +32,14 @@ def publishing(
         draft.record(kind=kind, fingerprint=job)
         clear_work(out, keep=[claim.file, draft.checkpoints])
         try:
-            yield draft
-            write_manifest(draft.location, _by_content(draft, out, cluster), at=out)
-            flush(draft.location.files())
+            with cluster.writing(kind, draft.location) if cluster else nullcontext({}) as receipts:
+                yield draft
+                facts = draft.manifest()
+                sizes = {draft.location / name: size for name, size in facts["files"].items()}
+                found = {file: Receipt(sizes[file], each) for file, each in checksums(sizes, cluster).items()}
+            _check_receipts(receipts, found)
+            write_manifest(draft.location, _by_content(facts, draft.location, found, out), at=out)
+            flush([*found, draft.location / MANIFEST])
             claim.confirm()
         except BaseException as error:
             worth_resuming = isinstance(error, PlatformError) or not isinstance(error, DdmlError)
@@ -63,14 +70,18 @@ def discard_stale_index(corpus: Location) -> None:
             withdraw(corpus / INDEX)
 
 
-def _by_content(draft: Draft, out: Location, cluster: Cluster | None) -> dict[str, Any]:
+def _check_receipts(receipts: Mapping[str, Receipt], found: Mapping[Location, Receipt]) -> None:
+    for uri, receipt in receipts.items():
+        if (actual := found.get(Location(uri))) != receipt:
+            fault = "is missing" if actual is None else "has changed"
+            raise PlatformError(f"{uri} {fault} since a task wrote it, so nothing was published.")
+
+
+def _by_content(facts: dict[str, Any], draft: Location, found: Mapping[Location, Receipt], out: Location) -> dict:
     """The draft's manifest, with a checksum for each file and one digest of the whole."""
-    facts = draft.manifest()
-    sizes = facts["files"]
-    found = checksums({draft.location / name: size for name, size in sizes.items()}, cluster)
-    names = {name: published_name(name, found[draft.location / name]) for name in sizes}
-    facts["files"] = {names[name]: size for name, size in sizes.items()}
-    facts["checksums"] = {names[name]: found[draft.location / name] for name in sizes}
+    files = {published_name(file.relative_to(draft), each.checksum): each for file, each in found.items()}
+    facts["files"] = {name: each.size for name, each in files.items()}
+    facts["checksums"] = {name: each.checksum for name, each in files.items()}
     content = {key: value for key, value in facts.items() if key not in {*_CIRCUMSTANCES, *facts["paths"]}}
     return facts | {"digest": digest(as_json(content, out))}
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from ddml_spark.engine import location
+from ddml_spark.engine import filesystems
 from ddml_spark.sources.generated_wiki import write_wiki
 from tests.cluster.servers import object_store, standalone
 
@@ -51,5 +51,5 @@ def s3(tmp_path_factory):
     with object_store(weed, tmp_path_factory.mktemp("s3"), "ddml") as env, pytest.MonkeyPatch.context() as patch:
         for name, value in env.items():
             patch.setenv(name, value)
-        location._connect.cache_clear()
+        filesystems.connect.cache_clear()
         yield env

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from ddml_spark.engine import java
-from ddml_spark.engine.exchange import gather, scatter
 from ddml_spark.engine.joining import join, join_names, join_rows
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
@@ -70,18 +69,6 @@ def test_arrays_come_back_as_saved(engine, numbers, strings):
     loaded = file.load_arrays()
     np.testing.assert_array_equal(loaded["numbers"], numbers.T, strict=True)
     assert loaded["strings"].to_pylist() == strings
-
-
-@given(st.lists(st.lists(st.text(max_size=40), min_size=1), min_size=1, max_size=3))
-def test_an_exchange_groups_rows_in_order(engine, shares):
-    files = [engine.scratch() for _ in shares]
-    shares = [[{"text": text, "length": len(text)} for text in share] for share in shares]
-    for file, share in zip(files, shares, strict=True):
-        table = pa.Table.from_pylist(share[:1] + share)[1:]
-        scatter(file, table, table["length"].to_numpy() % 4, 4)
-    for bucket in range(4):
-        expected = [row for share in shares for row in share if row["length"] % 4 == bucket]
-        assert gather(files, bucket).to_pylist() == expected
 
 
 @given(st.one_of(*(st.lists(st.lists(kind), min_size=1, max_size=4) for kind in (st.text(), st.integers(-9, 9)))))

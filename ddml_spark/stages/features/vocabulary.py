@@ -1,6 +1,6 @@
 """Choosing words by how many pages use them, which needs no list of stop words for any language."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -11,8 +11,7 @@ import pyarrow.compute as pc
 
 from ddml_spark.config import Settings
 from ddml_spark.config.features import FeatureSettings
-from ddml_spark.engine.exchange import gather, scatter
-from ddml_spark.engine.location import Location
+from ddml_spark.engine.exchange import Exchange, Round
 from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import MissingInput
 from ddml_spark.kernels.csr import offsets_of
@@ -54,13 +53,13 @@ def choose_vocabulary(
     if corpus.n_blocks <= BLOCKS_A_TASK:
         best, n_pages = engine.call(partial(choice.of_corpus, corpus), "Choosing words")
     else:
-        n_buckets = -(-corpus.n_blocks // BLOCKS_A_TASK)
-        work = [(blocks, engine.scratch()) for blocks in block_groups(corpus)]
-        n_pages = sum(engine.map(partial(_scatter_counts, corpus, n_buckets), work, "Choosing words"))
-        files = [file for _, file in work]
-        best = choice.best(
-            pa.concat_tables(engine.map(partial(choice.of_bucket, files, n_pages), range(n_buckets))), n_pages
+        groups = block_groups(corpus)
+        counted, by_bucket = engine.chain(
+            Round(partial(_send_counts, corpus, groups), len(groups), "Choosing words"),
+            Round(choice.of_bucket, -(-corpus.n_blocks // BLOCKS_A_TASK)),
         )
+        n_pages = sum(counted)
+        best = choice.best(pa.concat_tables(by_bucket), n_pages)
     useful = best.filter(choice.is_useful(best, n_pages))
     chosen = (useful if len(useful) >= min(settings.features.rank, choice.max_words) else best).sort_by("word")
     general = chosen["pages"].to_numpy() > settings.features.max_share / 2 * n_pages
@@ -81,8 +80,8 @@ class _Choice:
         counts, n_pages = _count_pages(corpus, range(corpus.n_blocks))
         return self.best(counts, n_pages), n_pages
 
-    def of_bucket(self, files: list[Location], n_pages: int, bucket: int) -> pa.Table:
-        return self.best(_added([gather(files, bucket)]), n_pages)
+    def of_bucket(self, _: int, exchange: Exchange) -> pa.Table:
+        return self.best(_added([exchange.receive()]), int(exchange.receive("pages")["pages"].to_numpy().sum()))
 
     def is_useful(self, counts: pa.Table, n_pages: int) -> np.ndarray:
         pages = counts["pages"].to_numpy()
@@ -113,12 +112,12 @@ def _count_pages(corpus: Corpus, blocks: range) -> tuple[pa.Table, int]:
     return _added(counts), n_pages
 
 
-def _scatter_counts(corpus: Corpus, n_buckets: int, work: tuple[range, Location]) -> int:
-    blocks, file = work
-    counts, n_pages = _count_pages(corpus, blocks)
+def _send_counts(corpus: Corpus, groups: Sequence[range], number: int, exchange: Exchange) -> int:
+    counts, n_pages = _count_pages(corpus, groups[number])
     offsets, data = string_buffers(counts["word"])
     byte_sums = np.diff(offsets_of(data)[offsets])
-    scatter(file, counts, byte_sums % n_buckets, n_buckets)
+    exchange.send(counts, byte_sums % exchange.n_buckets)
+    exchange.send(pa.table({"pages": [n_pages] * exchange.n_buckets}), np.arange(exchange.n_buckets), "pages")
     return n_pages
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ddml_spark.engine.exchange import gather, gather_runs
+from ddml_spark.engine.exchange import Exchange
 from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.csr import Csr
 from ddml_spark.kernels.names import encode, encode_sorted
@@ -17,7 +17,6 @@ from ddml_spark.kernels.places import LinkPlaces
 from ddml_spark.kernels.strings import as_strings
 from ddml_spark.stages.ingest.graph import Graph, summed
 from ddml_spark.stages.ingest.pages import PageRows
-from ddml_spark.stages.ingest.routing import routed
 from ddml_spark.stages.ingest.spool import Spool
 from ddml_spark.store.corpus import arrays_of
 from ddml_spark.store.output import Draft
@@ -25,13 +24,20 @@ from ddml_spark.store.output import Draft
 _NO_LINKS = pa.schema({"src": pa.int32(), "dst": pa.int32()})
 
 
+def write_block(
+    spools: Sequence[Spool], bounds: np.ndarray, holds: Sequence[str], out: Draft, number: int, exchange: Exchange
+) -> Counter[str]:
+    return _Block(number, range(*bounds[number : number + 2].tolist()), spools, holds, out, exchange).write()
+
+
 @dataclass(frozen=True)
-class Block:
+class _Block:
     number: int
     ids: range
     spools: Sequence[Spool]
     holds: Sequence[str]
     out: Draft
+    exchange: Exchange
 
     def write(self) -> Counter[str]:
         """Counts `links`, `loops`, `repeats`, and pages that are `joined` or `linked`, have `content`, or `both`."""
@@ -48,7 +54,7 @@ class Block:
         return counts
 
     def _write_graph(self) -> tuple[Counter[str], np.ndarray]:
-        outgoing, incoming = (self._rows("links", name) or _NO_LINKS.empty_table() for name in ("outgoing", "incoming"))
+        outgoing, incoming = (self._rows(name) or _NO_LINKS.empty_table() for name in ("outgoing", "incoming"))
         graph = Graph.of(self.ids, outgoing, incoming, weighted="weights" in self.holds)
         for name in ("links", "incoming", "undirected"):
             self._save(name, **getattr(graph, name)._asdict())
@@ -70,7 +76,7 @@ class Block:
             self._save("is_target", is_target=pages.is_target())
         if any(spool.has("pages", "file") or spool.has("pages", "revision") for spool in self.spools):
             self.out.part("files", self.number).write_table(pages.files(), use_dictionary=False)
-        self._write_broken_links(links := self._rows_by_part("links", "start", "link_places"))
+        self._write_broken_links(links := self._rows_by_part("link_places"))
         if not {"text", "word_counts"} & {*self.holds}:
             return np.zeros(len(self.ids), np.bool_)
         from ddml_spark.kernels.words import count_words
@@ -129,16 +135,14 @@ class Block:
         self._save("vectors", vectors=vectors)
         return np.count_nonzero(vectors, axis=1) > 0
 
-    def _rows(self, table: str, routed_as: str | None = None) -> pa.Table | None:
-        files = [routed(spool, routed_as or table) for spool in self.spools if spool.has(table)]
-        return gather(files, self.number) if files else None
+    def _rows(self, channel: str) -> pa.Table | None:
+        runs = self.exchange.receive_runs(channel).values()
+        return pa.concat_tables(runs, promote_options="default") if runs else None
 
-    def _rows_by_part(self, table: str, column: str | None = None, routed_as: str | None = None) -> list[pa.Table]:
-        """The rows of each spool that has the column, with its number as `part`."""
-        parts = [part for part, spool in enumerate(self.spools) if spool.has(table, column)]
-        runs = gather_runs([routed(self.spools[part], routed_as or table) for part in parts], self.number)
-        numbered = zip(parts, runs, strict=True)
-        return [run.append_column("part", [np.full(len(run), part, np.int32)]) for part, run in numbered]
+    def _rows_by_part(self, channel: str) -> list[pa.Table]:
+        """The rows of each spool that sent any, with its number as `part`."""
+        runs = self.exchange.receive_runs(channel).items()
+        return [run.append_column("part", [np.full(len(run), part, np.int32)]) for part, run in runs]
 
     def _save(self, name: str, **arrays: Any) -> None:
         arrays_of(self.out.location, name, self.number).save_arrays(**arrays)

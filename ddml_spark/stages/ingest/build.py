@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
-from itertools import pairwise
 from typing import TypeVar
 
 from ddml_spark.config.ingest import IngestSettings
+from ddml_spark.engine.exchange import Round
 from ddml_spark.engine.runner import Engine, runs
 from ddml_spark.errors import DdmlError
 from ddml_spark.sources.part import Split
-from ddml_spark.stages.ingest.blocks import Block
+from ddml_spark.stages.ingest.blocks import write_block
 from ddml_spark.stages.ingest.catalogue import make_catalogue
 from ddml_spark.stages.ingest.routing import Router
 from ddml_spark.stages.ingest.spool import Samples, Spool, spool_splits
@@ -51,11 +51,12 @@ def build_corpus(
     router = Router(catalogue)
     weights, unrouted = zip(*engine.map(router.weigh, _shares(spools, _MOST_TASKS)), strict=True)
     bounds = router.cut(weights, settings.block_bytes)
-    engine.map(partial(router.route, bounds), spools, "Sorting into blocks")
-
     holds = [content for content, column in _CONTENT.items() if any(spool.has(*column) for spool in spools)]
-    blocks = [Block(number, range(*ends), spools, holds, out) for number, ends in enumerate(pairwise(bounds.tolist()))]
-    written = sum(engine.map(Block.write, blocks, "Writing the corpus"), Counter[str]())
+    _, by_block = engine.chain(
+        Round(partial(router.route, spools, bounds), len(spools), "Sorting into blocks"),
+        Round(partial(write_block, spools, bounds, holds, out), len(bounds) - 1, "Writing the corpus"),
+    )
+    written = sum(by_block, Counter[str]())
     folder.remove()
 
     dropped = sum(unrouted, unread + catalogue.dropped)

@@ -3,6 +3,7 @@
 Pages are numbered from 0 in sorted order, redirects and fallbacks after them, and any other name is MISSING.
 """
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,7 +11,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from ddml_spark.engine.exchange import gather_runs, scatter, scatter_runs
+from ddml_spark.engine.exchange import Exchange, Round
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError
@@ -45,22 +46,17 @@ class Numbering:
 def number_names(engine: Engine, spools: Sequence[Spool], samples: Sequence[Sample], block_bytes: int) -> Numbering:
     as_keys = as_integers if _are_integers(engine, spools) else as_strings
     ends = range_ends([sample._replace(names=as_keys(sample.names)) for sample in samples], block_bytes)
-    engine.map(partial(_ask, ends), spools, "Sorting names")
-
     ranges = [engine.scratch() for _ in range(len(ends) + 1)]
-    questions = [spool.location / "questions" for spool in spools]
-    counts = np.array(engine.map(partial(_answer, questions), enumerate(ranges), "Numbering pages"))
-    n_pages, n_redirects = counts.sum(axis=0).tolist()
+    _, counts, _ = engine.chain(
+        Round(partial(_ask, spools, ends), len(spools), "Sorting names"),
+        Round(partial(_answer, ranges), len(ranges), "Numbering pages"),
+        Round(partial(_collect, spools), len(spools)),
+    )
+    n_pages, n_redirects = np.sum(counts, axis=0).tolist()
     if n_pages + n_redirects > _MOST_NAMES:
         raise DdmlError(f"The input has {n_pages + n_redirects:,} pages and redirects. The limit is {_MOST_NAMES:,}.")
     if not n_pages:
         raise DdmlError("The input holds no pages: each of its names is a redirect.")
-
-    answers = [folder / "answers" for folder in ranges]
-    firsts = np.cumsum(counts, axis=0) - counts + [0, n_pages]
-    engine.map_light(partial(_collect, answers, firsts), enumerate(spools))
-    for file in answers:
-        file.remove()
     return Numbering(ranges, n_pages, n_redirects)
 
 
@@ -75,23 +71,22 @@ def _spells_integers(spool: Spool) -> bool:
     return not as_integers(rows["name"].filter(rows["claim"].to_numpy() >= Claim.LISTED)).null_count
 
 
-def _ask(ends: pa.Array, spool: Spool) -> None:
-    if spool.has_discarded("names"):
-        return
+def _ask(spools: Sequence[Spool], ends: pa.Array, number: int, exchange: Exchange) -> None:
+    spool = spools[number]
     rows = spool.table("names")
     names = as_integers(rows["name"]) if pa.types.is_integer(ends.type) else rows["name"].cast(pa.string())
     ranges = count_before(ends, names.fill_null(0) if names.null_count else names)
-    # A name that spells no integer goes to a last range, which has no task.
-    ranges[np.asarray(names.is_null())] = len(ends) + 1
-    scatter(spool.location / "questions", rows.set_column(0, "name", names), ranges, len(ends) + 2)
+    rows = rows.set_column(0, "name", names)
+    # A name that spells no integer is not sent, and sorts after all that are.
+    ranges[unsent := np.asarray(names.is_null())] = len(ends) + 1
+    exchange.send(*((rows.filter(~unsent), ranges[~unsent]) if names.null_count else (rows, ranges)))
     (spool.location / "asked").save_arrays(ranges=ranges.astype(np.min_scalar_type(len(ends) + 1)))
     spool.discard("names")
 
 
-def _answer(questions: Sequence[Location], numbered: tuple[int, Location]) -> tuple[int, int]:
+def _answer(ranges: Sequence[Location], number: int, exchange: Exchange) -> tuple[int, int]:
     """Rank one range's pages and its redirects, and return how many it has of each."""
-    number, folder = numbered
-    runs = gather_runs(questions, number)
+    folder, runs = ranges[number], exchange.receive_runs().values()
     rows = pa.concat_tables(runs, promote_options="default")
     names, places = encode_sorted(rows["name"])
     claims = np.zeros(len(names), np.int8)
@@ -105,10 +100,11 @@ def _answer(questions: Sequence[Location], numbered: tuple[int, Location]) -> tu
         "is_redirect": is_redirect.take(places),
         "superseded": superseded,
     }
-    scatter_runs(folder / "answers", pa.table(answers), list(map(len, runs)))
+    counts = int(is_page.sum()), int(is_redirect.sum())
+    exchange.send_runs(pa.table(answers, metadata={"counts": json.dumps(counts)}), list(map(len, runs)))
     pages, redirects = names.filter(is_page), as_strings(names.filter(is_redirect))
     (folder / "names").save_arrays(pages=pages, redirects=redirects, is_fallback=is_fallback[is_redirect])
-    return int(is_page.sum()), int(is_redirect.sum())
+    return counts
 
 
 def _superseded(rows: pa.Table, places: np.ndarray, n_names: int) -> np.ndarray:
@@ -125,11 +121,11 @@ def _superseded(rows: pa.Table, places: np.ndarray, n_names: int) -> np.ndarray:
     return superseded
 
 
-def _collect(answers: Sequence[Location], firsts: np.ndarray, numbered: tuple[int, Spool]) -> None:
-    """`firsts` has each range's first number for a page, and for a redirect."""
-    number, spool = numbered
-    spool.discard("questions")
-    runs = gather_runs(answers, number)
+def _collect(spools: Sequence[Spool], number: int, exchange: Exchange) -> None:
+    """A name's number is its rank in its range, after all the names of the ranges before."""
+    spool, runs = spools[number], exchange.receive_runs().values()
+    counts = np.array([json.loads(run.schema.metadata[b"counts"]) for run in runs])
+    firsts = np.cumsum(counts, axis=0) - counts + [0, counts[:, 0].sum()]
     rows, lengths = pa.concat_tables(runs), list(map(len, runs))
     asked = np.argsort((spool.location / "asked").load_arrays()["ranges"], kind="stable")
     positions, ranks = asked[: len(rows)], rows["rank"].to_numpy()

@@ -8,8 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ddml_spark.engine.exchange import scatter
-from ddml_spark.engine.location import Location
+from ddml_spark.engine.exchange import Exchange
 from ddml_spark.stages.ingest.catalogue import Catalogue
 from ddml_spark.stages.ingest.numbering import MISSING
 from ddml_spark.stages.ingest.ranges import MOST_PIECES, count_pieces
@@ -57,16 +56,13 @@ class Router:
         cuts = np.searchsorted(filled, np.linspace(0, filled[-1], count_pieces(filled[-1], block_bytes) + 1)[1:-1])
         return np.unique([0, *cell_ends[cuts], n_pages])
 
-    def route(self, bounds: np.ndarray, spool: Spool) -> None:
-        if spool.has_discarded("numbers"):
-            return
+    def route(self, spools: Sequence[Spool], bounds: np.ndarray, number: int, exchange: Exchange) -> None:
+        spool = spools[number]
         block_of_cell = np.searchsorted(bounds, np.arange(_CELLS) * self.cell_size, side="right") - 1
         block_of_cell = block_of_cell.astype(np.uint16)
 
-        def send(name: str, rows: pa.Table, column: str) -> None:
-            scatter(
-                routed(spool, name), rows, block_of_cell[rows[column].to_numpy() // self.cell_size], len(bounds) - 1
-            )
+        def send(channel: str, rows: pa.Table, column: str) -> None:
+            exchange.send(rows, block_of_cell[rows[column].to_numpy() // self.cell_size], channel)
 
         ids = self.catalogue.resolver.resolve(spool)
         if spool.has("links"):
@@ -81,10 +77,6 @@ class Router:
             rows = rows.drop_columns("name").append_column("id", pa.array(owners))
             send(name, rows if owners.min() >= 0 else rows.filter(owners >= 0), "id")
         spool.discard("numbers", "asked", *spool.columns)
-
-
-def routed(spool: Spool, name: str) -> Location:
-    return spool.location / f"routed-{name}"
 
 
 def _links(spool: Spool, ids: PageIds) -> tuple[pa.Table, Counter[str]]:

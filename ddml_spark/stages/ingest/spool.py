@@ -68,11 +68,8 @@ class Spool:
     def has(self, table: str, column: str | None = None) -> bool:
         return table in self.columns and (column is None or column in self.columns[table])
 
-    def has_discarded(self, file: str) -> bool:
-        return not (self.location / file).exists()
-
     def discard(self, *files: str) -> None:
-        """Free files that no later task reads. A task that frees its own input must first ask `has_discarded`."""
+        """Free files that no later task reads."""
         for file in files:
             (self.location / file).remove()
 
