@@ -71,7 +71,7 @@ def admonitions(source: Source) -> None:
 
 
 def containers(source: Source) -> None:
-    """Lines such as `:::tip`, and tags such as `<div markdown>`, stand around ordinary Markdown. Other HTML does not."""
+    """Lines like `:::tip` and tags like `<div markdown>` stand around ordinary Markdown. Other HTML does not."""
     if ":::" in source.signs or "\n///" in source.signs or "-<-" in source.signs:
         source.rewrite(_FENCE_OF_COLONS)
     if "<" in source.signs and (" markdown" in source.text or "<aside>" in source.text):
