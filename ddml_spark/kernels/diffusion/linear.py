@@ -18,6 +18,7 @@ _MOST_DENSE_WEIGHTS, _MOST_CLASSES_A_FEATURE = 16_000_000, 128
 _LOGITS_AT_ONCE = 4_000_000
 # Few pages are torn between more classes than this, and it keeps y sparse.
 _CLASSES_KEPT = 8
+ODDS_AGAINST = 10  # a label on an average page, where labels are not exclusive
 
 
 def unit_rows(rows: Csr, n_columns: int) -> "csr_array":
@@ -58,14 +59,15 @@ class LinearModel(NamedTuple):
     def mixed(self, other: "LinearModel", share: float) -> "LinearModel":
         return LinearModel(*(mine + share * (theirs - mine) for mine, theirs in zip(self, other, strict=True)))
 
-    def likely_classes(self, pages: "csr_array") -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def likely_classes(self, pages: "csr_array", exclusive: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """(row, class, probability) of the likeliest classes of each page that has any features."""
         filled, found = _filled(pages), []
         for rows in np.array_split(filled, len(filled) * len(self.bias) // _LOGITS_AT_ONCE + 1):
             best = heaviest(self._candidates(pages[rows]), _CLASSES_KEPT)
             numbers, logits = best.entry_rows(), best.weights.astype(np.float64)
-            odds = np.exp(_SHARPNESS * (logits - logits[best.indptr[numbers]]))
-            found.append((rows[numbers], best.indices, odds / np.bincount(numbers, odds)[numbers]))
+            odds = np.exp(_SHARPNESS * (logits - logits[best.indptr[numbers]] if exclusive else logits.clip(max=30)))
+            totals = np.bincount(numbers, odds)[numbers] if exclusive else odds + ODDS_AGAINST
+            found.append((rows[numbers], best.indices, odds / totals))
         rows, classes, probabilities = map(np.concatenate, zip(*found, strict=True))
         return rows, classes, probabilities
 
@@ -125,12 +127,17 @@ def _centroids(pages: "csr_array", targets: "csr_array") -> LinearModel:
     return LinearModel(_fastest(centroids), np.zeros(n_classes, np.float32))
 
 
-def fit_balanced(pages: "csr_array", labels: np.ndarray, weights: np.ndarray, n_classes: int) -> LinearModel:
-    """`fit_linear` on the pages that have features, with their `weights` scaled to sum to 1 in each class."""
+def fit_balanced(pages: "csr_array", targets: "csr_array", weights: np.ndarray) -> LinearModel:
+    """`fit_linear` on the pages that have features, with their `weights` scaled to sum to 1 in each class.
+
+    A page of several classes counts with the smallest, and the pages of none are a class of their own.
+    """
     filled = _filled(pages)
-    pages, labels, weights = pages[filled], labels[filled], weights[filled]
-    shares = weights / np.bincount(labels, weights, n_classes)[labels]
-    return fit_linear(pages, one_hot(labels, n_classes), shares, _PENALTY, _STEPS)
+    pages, targets, weights = pages[filled], targets[filled], weights[filled]
+    classless = np.diff(targets.indptr) == 0
+    totals = np.full(len(filled), weights[classless].sum())
+    totals[~classless] = np.minimum.reduceat((weights @ targets)[targets.indices], targets.indptr[:-1][~classless])
+    return fit_linear(pages, targets, weights / totals, _PENALTY, _STEPS)
 
 
 def beats_chance(pages: "csr_array", labels: np.ndarray, n_classes: int) -> bool:
@@ -141,7 +148,7 @@ def beats_chance(pages: "csr_array", labels: np.ndarray, n_classes: int) -> bool
     order = np.argsort(labels, kind="stable")
     halves, guesses, truth = (order[::2], order[1::2]), [], []
     for train, test in (halves, halves[::-1]):
-        model = fit_balanced(pages[train], labels[train], np.ones(len(train)), n_classes)
+        model = fit_balanced(pages[train], one_hot(labels[train], n_classes), np.ones(len(train)))
         tried = test[:: len(test) * n_classes // _LOGITS_AT_ONCE + 1]
         guesses.append(model.logits(pages[tried]).argmax(axis=1))
         truth.append(labels[tried])

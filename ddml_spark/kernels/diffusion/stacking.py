@@ -4,15 +4,15 @@ Features have shape (features, classes, pages), and page i's logit for class c i
 the weights, so a few seeds suffice to fit them, for any number of classes. Many seeds give each class its own.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 # The prior's standard deviations, for features of unit variance: of a weight, and of one class's departure from it.
 _SHARED_SPREAD, _OWN_SPREAD = 2.0, 0.5
-# A term joins the model if it makes the held-out labels e² times as likely.
-_LEAST_GAIN = 2.0
+# A term joins the model if it makes the held-out labels e³, or twenty, times as likely.
+_LEAST_GAIN = 3.0
 _MOST_OWN_CLASSES = 24
 _NEWTON_STEPS, _CONVERGED = 50, 1e-4
 
@@ -21,6 +21,7 @@ class Stack(NamedTuple):
     """`weights` of shape (features, classes or 1) for the features of `terms` in turn, and a `bias` for each class.
 
     `mode` has the same as they were fitted: for standardised features, and then two rows for the bias.
+    A `correction` reads the logits and their sigmoids, and gives the final logits.
     """
 
     terms: tuple[str, ...]
@@ -28,14 +29,15 @@ class Stack(NamedTuple):
     bias: np.ndarray
     log_evidence: float
     mode: np.ndarray
+    correction: "Stack | None" = None
 
-    def logits(self, features: Mapping[str, Sequence[np.ndarray]]) -> np.ndarray:
+    def logits(self, features: Mapping[str, Iterable[np.ndarray]]) -> np.ndarray:
         """float32, of shape (classes, pages)."""
         layers = [layer for term in self.terms for layer in features[term]]
         logits = np.zeros_like(layers[0]) + self.bias[:, None].astype(np.float32)
         for weights, layer in zip(self.weights.astype(np.float32), layers, strict=True):
             logits += weights[:, None] * layer
-        return logits
+        return self.correction.logits(_bent(logits)) if self.correction else logits
 
 
 class Targets(NamedTuple):
@@ -71,8 +73,17 @@ def select_terms(features: Mapping[str, np.ndarray], first: Sequence[str], targe
         others = [trial.terms[-1] for trial in trials if trial is not best]
     if 1 < len(targets.y) <= _MOST_OWN_CLASSES:
         by_class = fit_stack(features, best.terms, targets, best, by_class=True)
-        return by_class if by_class.log_evidence > best.log_evidence + _LEAST_GAIN else best
-    return best
+        best = by_class if by_class.log_evidence > best.log_evidence + _LEAST_GAIN else best
+    if targets.exclusive:
+        return best
+    # The many absent labels decide the weights, and a straight line through them is too sure of those present.
+    bent = _bent(best.logits(features))
+    straight, curved = (fit_stack(bent, terms, targets) for terms in (["logit"], ["logit", "sigmoid"]))
+    return best._replace(correction=curved) if curved.log_evidence > straight.log_evidence + _LEAST_GAIN else best
+
+
+def _bent(logits: np.ndarray) -> dict[str, np.ndarray]:
+    return {"logit": logits[None], "sigmoid": probabilities(logits, False)[None]}
 
 
 def fit_stack(

@@ -52,9 +52,9 @@ def _label(
     contents = _contents(engine, corpus, settings)
     folds = Folds.of(corpus, seeds, bool(contents), settings)
     judged = settings.classify.method == "weighed" and folds.can_judge
-    evidence = Spreader(engine, corpus, folds, judged, settings, out).diffusions(contents)
+    evidence = Spreader(engine, corpus, folds, judged, settings, out).diffusions([spread for _, spread in contents])
     if judged or not evidence:
-        evidence += regressions(engine, corpus, contents, folds if judged else folds.without_held())
+        evidence += regressions(engine, corpus, [own for own, _ in contents], folds if judged else folds.without_held())
     files = {each.name: each.held_out for each in evidence if each.held_out}
     verdict = engine.call(partial(weigh, files, Trial.of(folds)), "Weighing the evidence") if judged else Verdict()
     fits = {each.name: each.fit for each in evidence}
@@ -82,12 +82,13 @@ def _label(
     return out.facts
 
 
-def _contents(engine: Engine, corpus: Corpus, settings: Settings) -> list[Description]:
-    contents: list[Description] = []
+def _contents(engine: Engine, corpus: Corpus, settings: Settings) -> list[tuple[Description, Description]]:
+    """Each kind of content, as it is judged by itself and as it is spread."""
+    contents: list[tuple[Description, Description]] = []
     if corpus.has_words and not settings.classify.links_only:
         contents.append(Words.of(engine, corpus, settings))
     if corpus.has_vectors and not settings.classify.links_only:
-        contents.append(Vectors.of(engine, corpus))
+        contents.append((vectors := Vectors.of(engine, corpus), vectors))
     return contents
 
 

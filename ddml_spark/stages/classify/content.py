@@ -11,12 +11,20 @@ from ddml_spark.config import Settings
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
 from ddml_spark.kernels.csr import Csr, from_pairs
-from ddml_spark.kernels.diffusion.linear import MANY_CLASSES, LinearModel, beats_chance, fit_balanced
+from ddml_spark.kernels.diffusion.linear import (
+    MANY_CLASSES,
+    ODDS_AGAINST,
+    LinearModel,
+    beats_chance,
+    fit_balanced,
+    one_hot,
+)
 from ddml_spark.kernels.diffusion.push import Search, one_each, push
 from ddml_spark.kernels.diffusion.votes import count_votes
 from ddml_spark.kernels.rows import frozen, take_rows
 from ddml_spark.stages.classify.descriptions import Described, Description, describe, typical_pages
 from ddml_spark.stages.classify.seeds import Seeds
+from ddml_spark.stages.classify.spread import Scale
 from ddml_spark.stages.classify.tally import picked_scores
 from ddml_spark.stages.diffusion.local_search import WholeGraph
 from ddml_spark.stages.diffusion.plans import map_blocks
@@ -57,6 +65,15 @@ class Content:
         pages = np.unique(np.concatenate([seeds.pages, around.indices, typical_pages(description.corpus)]))
         return cls(description, seeds, around, describe(engine, [description], pages)[0])
 
+    @property
+    def n_columns(self) -> int:
+        """Where classes are not exclusive, a last column marks every page with content, to compare the others with."""
+        return self.seeds.n_classes + (not self.seeds.exclusive)
+
+    def scale(self) -> Scale:
+        """For classes that are not exclusive."""
+        return Scale("multi-label", np.r_[np.full(self.seeds.n_classes, 1 / ODDS_AGAINST), 1], with_lifts=False)
+
     def is_predictive(self) -> bool:
         """Surroundings overlap, so only single pages can show whether the content tells the classes apart."""
         described, seeds, around = self.sample.load(), self.seeds, self.around
@@ -77,20 +94,21 @@ class Content:
         return engine.map(partial(self._refit, sample, guesses, pages), work, "Learning from the first guesses")
 
     def sources(self, engine: Engine, starts: Sequence[tuple[Location, Entries]]) -> list[Location]:
-        """For each block, the entries of y: a model's probabilities, but for the seeds' rows.
+        """For each block, the entries of y: a model's probabilities, but for the rows of exclusive seeds.
 
-        Each pair of a model and its seeds takes its own `n_classes` columns.
+        Each pair of a model and its seeds takes its own `n_columns`.
         """
         folder = engine.scratch()
         files = [(model, seeds.save(folder / f"seeds-{number}")) for number, (model, seeds) in enumerate(starts)]
-        return map_blocks(engine, partial(_write_sources, self.description, files, folder), self.description.corpus)
+        task = partial(_write_sources, self.description, self.seeds.exclusive, files, folder)
+        return map_blocks(engine, task, self.description.corpus)
 
     def _fit(self, work: tuple[np.ndarray, Location]) -> Location:
         (chosen, file), described = work, self.sample.load()
         bags = take_rows(self.around._replace(indices=self.sample.rows(self.around.indices)), chosen)
         shares = bags.to_scipy(described.shape[0]).multiply(np.diff(described.indptr) > 0).tocsr()
         averages = shares.multiply(1 / np.maximum(shares.sum(axis=1), 1e-300)[:, None]).astype(np.float32) @ described
-        model = fit_balanced(averages.tocsr(), self.seeds.labels[chosen], np.ones(len(chosen)), self.seeds.n_classes)
+        model = fit_balanced(averages.tocsr(), self.seeds.chosen(chosen).memberships(), np.ones(len(chosen)))
         file.save_arrays(**self._standardised(model, self.sample, described).arrays())
         return file
 
@@ -101,7 +119,7 @@ class Content:
         # A guess counts by the best class's lead. Single precision hides the last bits, in which plans differ.
         lead = votes.share(votes.best - votes.second).astype(np.float32)
         kept = lead > 1e-6
-        model = fit_balanced(described[sample.rows(pages[kept])], votes.label[kept], lead[kept], n_classes)
+        model = fit_balanced(described[sample.rows(pages[kept])], one_hot(votes.label[kept], n_classes), lead[kept])
         model = self._standardised(model, sample, described)
         file.save_arrays(**LinearModel.from_arrays(**earlier.load_arrays()).mixed(model, _SHARE_OF_REFIT).arrays())
         return file
@@ -111,17 +129,22 @@ class Content:
 
 
 def _write_sources(
-    description: Description, files: Sequence[tuple[Location, Location]], folder: Location, block: int
+    description: Description, exclusive: bool, files: Sequence[tuple[Location, Location]], folder: Location, block: int
 ) -> Location:
     ids, found = description.corpus.ids(block), []
     pages = description.rows(block, np.arange(len(ids)))
     for number, (model_file, seed_file) in enumerate(files):
         model = LinearModel.from_arrays(**model_file.load_arrays())
-        rows, classes, probabilities = model.likely_classes(pages)
-        seeds = Entries(**seed_file.load_arrays()).within(slice(ids.start, ids.stop))
-        free, offset = ~np.isin(rows + ids.start, seeds.pages), number * len(model.bias)
-        found.append(Entries(rows[free] + ids.start, classes[free] + offset, probabilities[free]))
-        found.append(seeds._replace(columns=seeds.columns + offset))
+        rows, classes, probabilities = model.likely_classes(pages, exclusive)
+        guessed, n_classes = Entries(rows + ids.start, classes, probabilities), len(model.bias)
+        if exclusive:
+            fixed = Entries(**seed_file.load_arrays()).within(slice(ids.start, ids.stop))
+            guessed = Entries(*(values[~np.isin(guessed.pages, fixed.pages)] for values in guessed))
+        else:
+            filled = np.flatnonzero(np.diff(pages.indptr)) + ids.start
+            fixed = Entries(filled, np.full(len(filled), n_classes), np.ones(len(filled)))
+        offset = number * (n_classes + (not exclusive))
+        found += [entries._replace(columns=entries.columns + offset) for entries in (guessed, fixed)]
     # A hub's content would otherwise reach all its neighbours at full strength.
     entries, lengths = Entries.joined(found), np.maximum(np.diff(description.corpus.undirected(block).indptr), 1)
     damped = entries._replace(weights=entries.weights / np.sqrt(lengths[entries.pages - ids.start]))

@@ -10,7 +10,7 @@ import numpy as np
 from ddml_spark.config import Settings
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
-from ddml_spark.kernels.csr import Csr, stack
+from ddml_spark.kernels.csr import Csr, offsets_of, stack
 from ddml_spark.kernels.diffusion.linear import unit_rows
 from ddml_spark.kernels.rows import NO_WEIGHTS, take_rows
 from ddml_spark.stages.diffusion.plans import map_blocks
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _TYPICAL_PAGES = 2000
 _MOST_DEVIATIONS = 6
-_MOST_NEIGHBOURS = 500
+_MOST_NEIGHBOURS, _DEGREE_BINS = 500, 64
 
 
 class Description(Protocol):
@@ -37,21 +37,24 @@ class Description(Protocol):
 
 @dataclass(frozen=True)
 class Words:
-    """The square roots of a page's word counts."""
+    """The square roots of a page's word counts, times those of their idf."""
 
     corpus: Corpus
     vocabulary: Location
     name = "words"
 
     @classmethod
-    def of(cls, engine: Engine, corpus: Corpus, settings: Settings) -> "Words":
+    def of(cls, engine: Engine, corpus: Corpus, settings: Settings) -> tuple["Words", "Words"]:
+        """With all words, and without the commonest, which would swamp an average over many pages."""
         # Labelling by links alone has no use for the features' imports.
         from ddml_spark.stages.features import choose_vocabulary
 
-        vocabulary, file = choose_vocabulary(engine, corpus, settings, settings.classify.max_words), engine.scratch()
-        # The vocabulary lacks the commonest words already, so rare ones need only half the usual lift.
-        file.save_arrays(words=vocabulary.words, weights=np.sqrt(vocabulary.idf()))
-        return cls(corpus, file)
+        every_word, folder = settings.changed({"features.max_share": 1}), engine.scratch()
+        vocabulary = choose_vocabulary(engine, corpus, every_word, settings.classify.max_words)
+        rarer = vocabulary.page_counts <= settings.features.max_share * vocabulary.n_pages
+        for name, kept in (("all", rarer | True), ("rarer", rarer | (rarer.sum() < settings.features.rank))):
+            (folder / name).save_arrays(words=vocabulary.words.filter(kept), weights=np.sqrt(vocabulary.idf()[kept]))
+        return cls(corpus, folder / "all"), cls(corpus, folder / "rarer")
 
     def rows(self, block: int, rows: np.ndarray) -> "csr_array":
         vocabulary, words = self.vocabulary.load_arrays(), self.corpus.words(block)
@@ -134,6 +137,21 @@ class SeedNeighbours:
         pages, both = self.seeds.load_arrays()["pages"], (self.corpus.links(block), self.corpus.incoming(block))
         taken = (take_rows(links._replace(weights=NO_WEIGHTS), rows) for links in both)
         return hstack([links.to_scipy(self.corpus.n_pages)[:, pages] for links in taken], format="csr")
+
+
+@dataclass(frozen=True)
+class Degrees:
+    """How many links a page has out and in, each to within a factor of √2, as marks in two runs of columns."""
+
+    corpus: Corpus
+    name = "degrees"
+
+    def rows(self, block: int, rows: np.ndarray) -> "csr_array":
+        both = (self.corpus.links(block), self.corpus.incoming(block))
+        counts = np.column_stack([links.indptr[rows + 1] - links.indptr[rows] for links in both])
+        columns = (2 * np.log2(counts + 1)).astype(np.int32) + np.int32([0, _DEGREE_BINS])
+        linked = counts.any(axis=1)
+        return unit_rows(Csr(offsets_of(2 * linked), columns[linked].ravel(), NO_WEIGHTS), 2 * _DEGREE_BINS)
 
 
 def typical_pages(corpus: Corpus, most: int = _TYPICAL_PAGES) -> np.ndarray:

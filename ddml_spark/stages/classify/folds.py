@@ -10,7 +10,7 @@ from ddml_spark.stages.diffusion.plans import sweep_seconds
 from ddml_spark.store.corpus import Corpus
 
 # More folds differ less from the last solve, which has all the seeds, but each needs its own model of the content.
-_FOLDS, _FOLDS_OF_LINKS_ALONE, _PARTS_OF_A_LARGE_GRAPH = 5, 10, 3
+_FOLDS, _FOLDS_OF_LINKS_ALONE, _FEWEST_PARTS = 5, 10, 3
 _CHEAP_SWEEP_SECONDS = 0.05
 _MOST_SCORES, _FEWEST_HELD = 400_000, 300
 
@@ -39,10 +39,16 @@ class Folds:
         cheap = [each for each in choices if sweep_seconds(corpus, each * seeds.n_columns) < _CHEAP_SWEEP_SECONDS]
         # A page of the negative sample must be scored by a model that did not learn from it.
         all_folds = bool(cheap) or seeds.task == "positive-only"
-        fold = turns % (max(cheap, default=_FOLDS) if all_folds else _PARTS_OF_A_LARGE_GRAPH)
+        random, n_examples = np.random.default_rng(settings.seed), np.minimum(sizes, most_a_class).sum()
+        if all_folds:
+            fold = turns % max(cheap, default=_FOLDS)
+        else:
+            # Each class starts anywhere, or small ones would give more than their share.
+            n_parts = np.clip(n_examples // _FEWEST_HELD, _FEWEST_PARTS, _FOLDS_OF_LINKS_ALONE)
+            fold = (turns + random.integers(n_parts, size=len(sizes))[labels]) % n_parts
         held = np.flatnonzero((turns < most_a_class) & (sizes[labels] > 1) & (all_folds | (fold == 0)))
         if len(held) > (most := max(_MOST_SCORES // seeds.n_classes, _FEWEST_HELD)):
-            held = np.sort(np.random.default_rng(settings.seed).choice(held, most, replace=False))
+            held = np.sort(random.choice(held, most, replace=False))
         rates = np.minimum(most_a_class / sizes, 1) * (sizes > 1)
         fold = np.unique(fold[held], return_inverse=True)[1]
         return cls(seeds, np.flatnonzero(turns < most_a_class), held, fold, rates, bool(cheap))

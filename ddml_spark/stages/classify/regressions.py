@@ -11,7 +11,14 @@ from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
 from ddml_spark.kernels.csr import Csr
 from ddml_spark.kernels.diffusion.linear import LinearModel, fit_linear, is_dense
-from ddml_spark.stages.classify.descriptions import Described, Description, Neighbours, SeedNeighbours, describe
+from ddml_spark.stages.classify.descriptions import (
+    Degrees,
+    Described,
+    Description,
+    Neighbours,
+    SeedNeighbours,
+    describe,
+)
 from ddml_spark.stages.classify.evidence import Evidence, Predictions
 from ddml_spark.stages.classify.folds import Folds
 from ddml_spark.store.corpus import Corpus
@@ -29,8 +36,11 @@ def regressions(engine: Engine, corpus: Corpus, contents: Sequence[Description],
     positions = {"examples": folds.examples, "held": folds.held, "fold": folds.fold}
     file.save_arrays(pages=seeds.pages, indptr=seeds.classes.indptr, indices=seeds.classes.indices, **positions)
     if folds.n_folds and corpus.n_links:
-        descriptions += [SeedNeighbours(corpus, file), Neighbours(corpus, "neighbours")]
-        descriptions += [Neighbours(corpus, "links out"), Neighbours(corpus, "links in")]
+        descriptions += [Neighbours(corpus, "neighbours")]
+        # Known positives tend to be prominent pages, so these would tell them from the rest by their links' number.
+        if seeds.task != "positive-only":
+            descriptions += [Neighbours(corpus, "links out"), Neighbours(corpus, "links in")]
+            descriptions += [SeedNeighbours(corpus, file), Degrees(corpus)]
     samples = describe(engine, descriptions, seeds.pages[folds.examples]) if descriptions else []
     learners = [
         _Regression(description, sample, file, seeds.n_classes, seeds.task == "positive-only", engine.scratch())
@@ -122,7 +132,7 @@ class _Regression:
 
     def _predictions(self, features: np.ndarray, rows: "csr_array") -> Predictions:
         sizes = self._classes()[self.seeds.load_arrays()["examples"]].mean(axis=0).astype(np.float32)[:, None]
-        shares = np.clip(features[0] + sizes, 0, 1)
+        shares = np.clip(features[-1 if self.positive_only else 0] + sizes, 0, 1)
         return Predictions(
             features, shares / (shares + sizes) if self.positive_only else shares, np.diff(rows.indptr) > 0
         )

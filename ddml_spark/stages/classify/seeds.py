@@ -1,7 +1,7 @@
 """The known labels."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +13,9 @@ from ddml_spark.kernels.csr import Csr, from_pairs
 from ddml_spark.kernels.rows import take_rows
 from ddml_spark.stages.diffusion.problem import Entries
 from ddml_spark.store.corpus import Corpus
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 Task = Literal["multi-class", "multi-label", "positive-only"]
 _MOST_NAMED = 5
@@ -49,6 +52,10 @@ class Seeds:
     def chosen(self, which: np.ndarray) -> "Seeds":
         rows = np.arange(len(self.pages))[which]
         return replace(self, pages=self.pages[rows], classes=take_rows(self.classes, rows), roots=self.roots[rows])
+
+    def memberships(self) -> "csr_array":
+        """Ones, in shape (seeds, classes)."""
+        return self.classes.to_scipy(self.n_classes)
 
     def entries(self, weights: np.ndarray | None = None) -> Entries:
         """Their rows of y, with a mean of 1. Given `weights`, each class is scaled to have the same Σ weights · y."""

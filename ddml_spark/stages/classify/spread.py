@@ -38,10 +38,14 @@ class Leaders(NamedTuple):
 
 @dataclass(frozen=True)
 class Scale:
-    """Turns u into predictions. `levels` has each column's u once its sources have spread evenly over the graph."""
+    """Turns u into predictions. `levels` has each column's u once its sources have spread evenly over the graph.
+
+    Where that is not known, how far u rises above it is left out of the features.
+    """
 
     task: Task
     levels: np.ndarray
+    with_lifts: bool = True
 
     def predictions(self, u: np.ndarray, informed: np.ndarray) -> Predictions:
         """From u of shape (columns, pages), which counts only where it is `informed`."""
@@ -57,7 +61,8 @@ class Scale:
             odds = ((shares + _LEAST_SHARE * usual) / (1 + _LEAST_SHARE - shares) / usual).astype(np.float32)
         else:
             shares, odds = (lifts / (1 + lifts)).astype(np.float32), (lifts + _LEAST_SHARE).astype(np.float32)
-        return Predictions([np.log(odds), shares, np.log1p(lifts.astype(np.float32))], shares, informed)
+        features = [np.log(odds), shares, *([np.log1p(lifts.astype(np.float32))] if self.with_lifts else [])]
+        return Predictions(features, shares, informed)
 
     def held_out(self, u: np.ndarray, residual: np.ndarray, fold: np.ndarray) -> Predictions:
         """Each page's predictions from the columns of its own fold, given arrays of shape (pages, all columns)."""

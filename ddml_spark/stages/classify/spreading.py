@@ -9,6 +9,7 @@ import numpy as np
 from ddml_spark.config import Settings
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
+from ddml_spark.kernels.csr import Csr
 from ddml_spark.kernels.diffusion.choice import ALPHAS, Choice, choose_alpha
 from ddml_spark.kernels.diffusion.equation import Equation
 from ddml_spark.kernels.diffusion.linear import MANY_CLASSES
@@ -50,8 +51,12 @@ class Spreader:
         equation = usual = equation_of(diffusion)
         if not seeds.exclusive:
             self.out.record(alpha=equation.alpha)
-            return [self._evidence(equation, None)] if self.corpus.n_links else []
-        content, predictive = self._content(descriptions) if descriptions else (None, False)
+            found = [self._evidence(equation, None)] if self.corpus.n_links else []
+            if found and descriptions and self.judged:
+                joined = self._content(Joined(self.corpus, descriptions))
+                found.append(self._evidence(equation, joined, joined.fit(self.engine, self._kept)))
+            return found
+        content, predictive = self._best_content(descriptions) if descriptions else (None, False)
         leading = content if predictive or not self.corpus.n_links else None
         self.out.record(words="used" if leading else "last resort" if content else "unused")
         thorough = bool(leading and self.corpus.n_links and seeds.n_classes <= MANY_CLASSES)
@@ -68,16 +73,15 @@ class Spreader:
         alone = [self._evidence(usual, None)] if thorough and self.judged else []
         return [self._evidence(equation, leading, models, refit=refit), *alone]
 
-    def _content(self, descriptions: Sequence[Description]) -> tuple[Content, bool]:
+    def _content(self, description: Description) -> Content:
+        return Content.of(self.engine, description, *self._examples)
+
+    def _best_content(self, descriptions: Sequence[Description]) -> tuple[Content, bool]:
         """The descriptions that tell the classes apart, or else all of them, and whether any does."""
-        examples = self.folds.seeds.chosen(self.folds.examples)
-        around = surroundings(self.engine, self.corpus, examples, self.settings)
-        contents = [Content.of(self.engine, description, examples, around) for description in descriptions]
+        contents = [self._content(description) for description in descriptions]
         verdicts = self.engine.map(Content.is_predictive, contents)
         kept = [content for content, verdict in zip(contents, verdicts, strict=True) if verdict or not any(verdicts)]
-        if len(kept) > 1:
-            kept = [Content.of(self.engine, Joined(self.corpus, descriptions), examples, around)]
-        return kept[0], any(verdicts)
+        return kept[0] if len(kept) == 1 else self._content(Joined(self.corpus, descriptions)), any(verdicts)
 
     def _evidence(
         self,
@@ -89,21 +93,22 @@ class Spreader:
         last_resort: Content | None = None,
     ) -> Evidence:
         name, held_out = f"diffusion of {content.description.name}" if content else "diffusion", None
+        scale = content.scale() if content and not self.folds.seeds.exclusive else self._scale
         if self.judged:
             sources = self._sources(f"{name}, held out", self._kept, content, models, equation if refit else None)
             accurate = equation if self.folds.cheap else replace(equation, tolerance=_ROUGH_TOLERANCE)
-            held_out = self._held_out(f"{name}, held out", accurate, sources)
+            held_out = self._held_out(f"{name}, held out", accurate, sources, scale)
 
         def spread() -> Spread:
             answers = [self._answer(name, equation, content, refit)]
             answers += [self._answer("last resort", equation, last_resort, False)] if last_resort else []
-            return Spread(self.corpus, answers, self._scale)
+            return Spread(self.corpus, answers, scale)
 
         return Evidence(name, held_out, spread)
 
-    def _held_out(self, name: str, equation: Equation, sources: Sources) -> Location:
+    def _held_out(self, name: str, equation: Equation, sources: Sources, scale: Scale) -> Location:
         """The held-out seeds' predictions. Where they are fewer than the columns, it is quicker to spread from them."""
-        held, fold, scale = self.folds.seeds.chosen(self.folds.held), self.folds.fold, self._scale
+        held, fold = self.folds.seeds.chosen(self.folds.held), self.folds.fold
         file, n_blocks, n_held = self.engine.scratch(), self.corpus.n_blocks, len(held.pages)
         if n_held >= sources.n_columns:
             solved, columns = self._solve(name, equation, sources, Picked(held.pages)), range(sources.n_columns)
@@ -146,7 +151,8 @@ class Spreader:
         refit: Equation | None = None,
     ) -> Sources:
         """y, with columns of its own for each set of seeds. To `refit`, the models first learn from a rough solve."""
-        width, entries = folds[0].n_columns, [self._entries(seeds, among_content=bool(content)) for seeds in folds]
+        width = (content or folds[0]).n_columns
+        entries = [self._entries(seeds, among_content=bool(content)) for seeds in folds]
         if not content:
             shifted = [each._replace(columns=each.columns + at * width) for at, each in enumerate(entries)]
             return Sources([Entries.joined(shifted).save(self.engine.scratch())], len(folds) * width)
@@ -166,6 +172,11 @@ class Spreader:
         if not self.settings.classify.balance:
             return seeds.entries()
         return seeds.entries(np.ones(len(seeds.pages)) if among_content else seeds.roots)
+
+    @cached_property
+    def _examples(self) -> tuple[Seeds, Csr]:
+        examples = self.folds.seeds.chosen(self.folds.examples)
+        return examples, surroundings(self.engine, self.corpus, examples, self.settings)
 
     @cached_property
     def _kept(self) -> list[Seeds]:

@@ -11,7 +11,7 @@ from ddml_spark.stages.classify.evidence import Predictions
 from ddml_spark.stages.classify.folds import Folds
 
 FEWEST_HELD_OUT, FEWEST_OF_OTHER_CLASSES = 30, 10
-_DECISIVE_GAIN = 10
+_STANDARD_ERRORS, _DECISIVE_GAIN = 1.5, 10
 
 
 class Trial(NamedTuple):
@@ -24,7 +24,7 @@ class Trial(NamedTuple):
     @classmethod
     def of(cls, folds: Folds) -> "Trial":
         seeds = folds.seeds
-        y = seeds.chosen(folds.held).classes.to_scipy(seeds.n_classes).T.toarray() > 0
+        y = seeds.chosen(folds.held).memberships().T.toarray() > 0
         sizes, strata = np.bincount(seeds.classes.indices) / len(seeds.pages), seeds.labels[folds.held]
         if seeds.exclusive:
             offsets = np.log(np.maximum(folds.rates, 1e-12))
@@ -42,13 +42,18 @@ class Trial(NamedTuple):
     def among(self, kept: np.ndarray) -> "Trial":
         return self._replace(targets=self.targets._replace(y=self.targets.y[:, kept]), weights=self.weights[kept])
 
-    def result(self, scores: np.ndarray, threshold: float) -> float:
-        """For the best class of each page, or else the classes whose scores pass the threshold."""
-        y = self.targets.y
-        guesses = np.arange(len(y))[:, None] == scores.argmax(axis=0) if self.targets.exclusive else scores > threshold
+    def guesses(self, scores: np.ndarray, threshold: float) -> np.ndarray:
+        """Marks the best class of each page, or else the classes whose scores pass the threshold."""
+        best = np.arange(len(scores))[:, None] == scores.argmax(axis=0)
+        return best if self.targets.exclusive else scores > threshold
+
+    def is_right(self, guesses: np.ndarray) -> np.ndarray:
+        return np.all(guesses == self.targets.y, axis=0)
+
+    def result(self, guesses: np.ndarray) -> float:
         if self.metric == "F1":
-            return float(2 * (guesses & y).sum() / (guesses.sum() + y.sum()))
-        return float(np.average((guesses == y).all(axis=0), weights=self.weights))
+            return round(2 * int((guesses & self.targets.y).sum()) / int(guesses.sum() + self.targets.y.sum()), 4)
+        return round(float(np.average(self.is_right(guesses), weights=self.weights)), 4)
 
 
 class Verdict(NamedTuple):
@@ -77,13 +82,15 @@ def weigh(files: Mapping[str, Location], trial: Trial) -> Verdict:
         return Verdict()
     calibrated = bool(n_seeds >= FEWEST_HELD_OUT and n_others >= FEWEST_OF_OTHER_CLASSES)
     stack = select_terms(features, [first], trial.targets)
-    own, weighed = trial.result(plain.shares[:, kept], 0.5), trial.result(stack.logits(features), 0)
     alone = select_terms({first: features[first]}, [first], trial.targets) if len(stack.terms) > 1 else stack
-    # One seed more is no reason to leave diffusion. Where the likelihood leaves no doubt, accuracy is too noisy to ask.
-    better = (weighed - own) * trial.weights.sum() > 1.5 * trial.weights.min()
-    better |= stack.log_evidence > alone.log_evidence + _DECISIVE_GAIN
-    decides = better and (calibrated or len(stack.terms) > 1) if exclusive else calibrated or len(stack.terms) > 1
-    guess = np.broadcast_to(np.arange(len(y))[:, None] == commonest, y.shape)
-    facts = {"seeds": int(n_seeds), "metric": trial.metric, "value": round(weighed if decides else own, 4)}
-    facts["commonest_label"] = round(trial.result(guess, 0.5), 4)
-    return Verdict(stack if decides else alone if calibrated else None, bool(decides), calibrated, facts)
+    own, weighed = trial.guesses(plain.shares[:, kept], 0.5), trial.guesses(stack.logits(features), 0)
+    decides = calibrated or len(stack.terms) > 1
+    if exclusive:
+        # Diffusion stays unless the stack is clearly right more often, or the likelihood leaves no doubt.
+        gains = trial.weights * (trial.is_right(weighed) * 1 - trial.is_right(own))
+        better = gains.sum() > _STANDARD_ERRORS * np.linalg.norm(gains)
+        decides &= bool(better or stack.log_evidence > alone.log_evidence + _DECISIVE_GAIN)
+    always = np.broadcast_to(np.arange(len(y))[:, None] == commonest, y.shape)
+    results = {"value": trial.result(weighed if decides else own), "commonest_label": trial.result(always)}
+    facts = {"seeds": int(n_seeds), "metric": trial.metric, **results}
+    return Verdict(stack if decides else alone if calibrated else None, decides, calibrated, facts)
