@@ -7,7 +7,7 @@ import pytest
 from scipy.optimize import LinearConstraint, minimize
 
 from ddml_spark.config import load_settings
-from ddml_spark.kernels.ddml.cutting_plane import Layout, Loss, solve, violations, worst_constraint
+from ddml_spark.kernels.ddml.cutting_plane import Loss, ParameterLayout, solve, violations, worst_constraint
 from ddml_spark.kernels.ddml.encoding import Encoding
 from ddml_spark.kernels.ddml.graphs import Graphs, all_pairs
 from ddml_spark.kernels.ddml.synthetic import generate
@@ -17,7 +17,11 @@ from ddml_spark.stages.paper.protocols import synthetic_trial
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_oracle_finds_the_most_violated_constraint(seed):
-    rng, layout, bounds = np.random.default_rng(seed), Layout(dimensions=2, traits=5, degrees=2), np.array([0, 4])
+    rng, layout, bounds = (
+        np.random.default_rng(seed),
+        ParameterLayout(dimensions=2, traits=5, degrees=2),
+        np.array([0, 4]),
+    )
     vectors, pairs = rng.normal(size=(4, 2)), all_pairs(bounds)
     nodes, true = Encoding.fit(vectors, topics=False).nodes(vectors, bounds), rng.random(12) < 0.4
     theta = np.r_[rng.normal(size=4), -np.sort(-rng.normal(size=(2, 2, 5)), axis=1).ravel()]
@@ -40,7 +44,7 @@ def test_the_oracle_finds_the_most_violated_constraint(seed):
 
 
 def test_the_programme_agrees_with_a_general_solver():
-    rng, layout = np.random.default_rng(0), Layout(dimensions=1, traits=2, degrees=3)
+    rng, layout = np.random.default_rng(0), ParameterLayout(dimensions=1, traits=2, degrees=3)
     cuts, concavity = np.c_[rng.normal(size=(30, 13)), rng.random(30)], layout.concavity()
     rules = [
         LinearConstraint(np.c_[cuts[:, :-1], np.ones(30)], lb=cuts[:, -1]),

@@ -19,7 +19,7 @@ from ddml_spark.kernels.ddml.prediction import predict
 
 
 @dataclass(frozen=True)
-class Layout:
+class ParameterLayout:
     """Which entries of M, S and T a learner is free to set, as one vector θ.
 
     S and T have a row for each degree up to `degrees`, and higher degrees share the last. With `degrees` 0 there is
@@ -79,7 +79,7 @@ class Loss(NamedTuple):
 
 
 def worst_constraint(
-    layout: Layout, parameters: Parameters, nodes: Nodes, graphs: Graphs, pairs: Pairs, loss: Loss
+    layout: ParameterLayout, parameters: Parameters, nodes: Nodes, graphs: Graphs, pairs: Pairs, loss: Loss
 ) -> np.ndarray:
     """(ψ(A) - ψ(Ã), Δ) as one vector, summed over the graphs, for the Ã ⊆ `pairs` that maximises F + Δ."""
     cost, weight = (column[owners(graphs.bounds)] for column in loss)

@@ -17,7 +17,7 @@ from ddml_spark.kernels.csr import from_pairs
 from ddml_spark.kernels.names import count_before, encode_sorted
 from ddml_spark.kernels.rows import take_rows
 from ddml_spark.kernels.strings import as_strings
-from ddml_spark.stages.ingest.ranges import Sample, range_ends
+from ddml_spark.stages.ingest.ranges import NameSample, range_ends
 from ddml_spark.stages.ingest.resolve import Resolver
 from ddml_spark.stages.ingest.spool import Spool
 from ddml_spark.store.corpus import Categories, nearest
@@ -28,7 +28,7 @@ _TREE = pa.schema({"category": pa.large_string(), "parent": pa.large_string()})
 
 
 def group_memberships(
-    engine: Engine, spools: Sequence[Spool], samples: Sequence[Sample], resolver: Resolver, block_bytes: int
+    engine: Engine, spools: Sequence[Spool], samples: Sequence[NameSample], resolver: Resolver, block_bytes: int
 ) -> list[Location]:
     """Files of `Categories`, one for each range of their sorted names."""
     if not samples:

@@ -17,7 +17,7 @@ from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.names import count_before, encode_sorted
 from ddml_spark.kernels.strings import as_integers, as_strings
-from ddml_spark.stages.ingest.ranges import Sample, range_ends
+from ddml_spark.stages.ingest.ranges import NameSample, range_ends
 from ddml_spark.stages.ingest.spool import NO_REVISION, Claim, Spool
 
 MISSING = -1
@@ -43,7 +43,7 @@ class Numbering:
         return np.concatenate([(folder / "names").load_arrays()["is_fallback"] for folder in self.ranges])
 
 
-def number_names(engine: Engine, spools: Sequence[Spool], samples: Sequence[Sample], block_bytes: int) -> Numbering:
+def number_names(engine: Engine, spools: Sequence[Spool], samples: Sequence[NameSample], block_bytes: int) -> Numbering:
     as_keys = as_integers if _are_integers(engine, spools) else as_strings
     ends = range_ends([sample._replace(names=as_keys(sample.names)) for sample in samples], block_bytes)
     ranges = [engine.scratch() for _ in range(len(ends) + 1)]

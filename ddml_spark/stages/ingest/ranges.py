@@ -21,21 +21,21 @@ def count_pieces(n_bytes: float, block_bytes: int) -> int:
     return int(min(pieces, MOST_PIECES))
 
 
-class Sample(NamedTuple):
+class NameSample(NamedTuple):
     """A few names, and the size of all that they were drawn from."""
 
     names: pa.Array
     n_bytes: int
 
     @classmethod
-    def of(cls, names: pa.Array | pa.ChunkedArray, block_bytes: int) -> "Sample":
+    def of(cls, names: pa.Array | pa.ChunkedArray, block_bytes: int) -> "NameSample":
         n_bytes = names.nbytes + _BYTES_BESIDE_A_NAME * len(names)
         random = np.random.default_rng(n_bytes)
         size = random.binomial(len(names), min(_SAMPLES_A_BLOCK * n_bytes / block_bytes / max(len(names), 1), 1))
         return cls(contiguous(names.take(random.choice(len(names), size, replace=False))), n_bytes)
 
 
-def range_ends(samples: Sequence[Sample], block_bytes: int) -> pa.Array:
+def range_ends(samples: Sequence[NameSample], block_bytes: int) -> pa.Array:
     """The last name of each range but the last. They decide how the work is shared, and never what comes out."""
     names = pa.concat_arrays([sample.names for sample in samples]).drop_null().sort()
     n_ranges = min(count_pieces(sum(sample.n_bytes for sample in samples), block_bytes), max(len(names), 1))

@@ -16,7 +16,7 @@ from ddml_spark.kernels.places import PROSE
 from ddml_spark.kernels.strings import as_strings, contiguous
 from ddml_spark.sources.part import Part, Split
 from ddml_spark.stages.ingest.coalescing import coalesced
-from ddml_spark.stages.ingest.ranges import Sample
+from ddml_spark.stages.ingest.ranges import NameSample
 
 NO_REVISION = np.iinfo(np.int64).min
 _NAME_COLUMNS = {
@@ -78,8 +78,8 @@ class Spool:
 
 
 class Samples(NamedTuple):
-    names: list[Sample]
-    categories: list[Sample]
+    names: list[NameSample]
+    categories: list[NameSample]
 
 
 def spool_splits(
@@ -91,9 +91,9 @@ def spool_splits(
         dropped.update(part.dropped)
         if tables := part.tables():
             spools.append(spool := _spool(part, tables, folder / f"{number}-{index}"))
-            samples.names.append(Sample.of(spool.table("names")["name"], block_bytes))
+            samples.names.append(NameSample.of(spool.table("names")["name"], block_bytes))
         if "categories" in tables:
-            samples.categories.append(Sample.of(as_strings(tables["categories"]["category"]), block_bytes))
+            samples.categories.append(NameSample.of(as_strings(tables["categories"]["category"]), block_bytes))
     return spools, samples, dropped
 
 

@@ -31,15 +31,15 @@ class Rule(NamedTuple):
     decision: Decision
 
 
-class Scored(NamedTuple):
+class DecodedPairs(NamedTuple):
     pairs: Pairs
     gains: np.ndarray
     linked: np.ndarray
 
-    def take(self, which: np.ndarray | slice) -> "Scored":
-        return Scored(self.pairs.take(which), self.gains[which], self.linked[which])
+    def take(self, which: np.ndarray | slice) -> "DecodedPairs":
+        return DecodedPairs(self.pairs.take(which), self.gains[which], self.linked[which])
 
-    def best(self, top: int | None) -> "Scored":
+    def best(self, top: int | None) -> "DecodedPairs":
         """Each source's predicted links and its `top` best pairs, or all its pairs, best first."""
         counts = np.bincount(self.pairs.src)
         if top is not None and top < counts.max(initial=0):
@@ -95,14 +95,14 @@ class BatchScorer:
         rule = Rule(Ranker.of(stored) if stored else None, self.model.decision(signals=bool(stored)))
         return rule, PairWeigher(batch, parameters, self.view, self.topics), _plain(categories.names.take(chosen))
 
-    def scored(self, rule: Rule, weigher: PairWeigher) -> Iterator[Scored]:
+    def scored(self, rule: Rule, weigher: PairWeigher) -> Iterator[DecodedPairs]:
         """The rows to write, a bounded number at a time."""
         bounds, pairs = weigher.batch.bounds, weigher.pairs(self.reach)
         weights = weigher.weights(pairs, rule.ranker)
         prediction = rule.decision.predict(weigher.batch.nodes, pairs, weights)
         largest = np.diff(bounds).max(initial=0)
         if self.top != "all" or largest <= self.reach.all_pairs_up_to:
-            rows = Scored(pairs, prediction.gains(pairs, weights), prediction.linked)
+            rows = DecodedPairs(pairs, prediction.gains(pairs, weights), prediction.linked)
             rows = rows.best(None if self.top == "all" else self.top)
             for start in range(0, len(rows.gains), _ROWS_AT_ONCE):
                 yield rows.take(slice(start, start + _ROWS_AT_ONCE))
@@ -113,7 +113,7 @@ class BatchScorer:
         ):
             every = all_pairs(bounds, sources)
             gains = prediction.gains(every, weigher.weights(every, rule.ranker))
-            yield Scored(every, gains, predicted.has(every)).best(None)
+            yield DecodedPairs(every, gains, predicted.has(every)).best(None)
 
 
 def _plain(keys: pa.Array) -> pa.Array:

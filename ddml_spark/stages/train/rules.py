@@ -14,7 +14,7 @@ from ddml_spark.linking.signals import default_signals
 from ddml_spark.linking.sources import View
 from ddml_spark.stages.score.pairs import PairWeigher, Reach
 from ddml_spark.stages.train.ranking import SignalRows, cross_fit
-from ddml_spark.stages.train.sample import Sample
+from ddml_spark.stages.train.sample import TrainingSample
 from ddml_spark.stages.train.tables import preference_table
 from ddml_spark.store.model import save_decision
 from ddml_spark.store.output import Draft
@@ -25,7 +25,7 @@ _FAIR_SHARES = 4  # a large graph is cut down to this fraction of the pairs, unl
 
 @dataclass(frozen=True)
 class RuleMaker:
-    sample: Sample
+    sample: TrainingSample
     parameters: Parameters
     settings: Settings
     out: Draft

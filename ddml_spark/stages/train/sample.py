@@ -22,7 +22,7 @@ _SOURCES_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True)
-class Sample:
+class TrainingSample:
     """A handle on the graphs. Only the first `n_like_scored` are like what will be scored, and fit to calibrate on."""
 
     location: Location
@@ -46,7 +46,9 @@ class Sample:
         return Batch(batch.pages[kept], graphs.bounds, batch.nodes.take(kept)), graphs
 
 
-def draw_sample(corpus: Corpus, vectors: PageVectors, topics: bool, settings: Settings, location: Location) -> Sample:
+def draw_sample(
+    corpus: Corpus, vectors: PageVectors, topics: bool, settings: Settings, location: Location
+) -> TrainingSample:
     rng, wanted = np.random.default_rng(settings.seed), settings.train
     categories = categories_of(corpus)
     members = _bounded(take_rows(categories.members, choose(categories, wanted.categories)), wanted.max_pages, rng)
@@ -65,7 +67,7 @@ def draw_sample(corpus: Corpus, vectors: PageVectors, topics: bool, settings: Se
     nodes, graphs = encoding.nodes(chosen, members.indptr), Graphs.of(np.diff(members.indptr), links)
     location.save_arrays(pages=members.indices, bounds=graphs.bounds, **nodes._asdict(), **graphs.links._asdict())
     shape = nodes.traits.shape[1], vectors.rank
-    return Sample(location, encoding, members.n_rows, n_like_scored, len(links.src), *shape)
+    return TrainingSample(location, encoding, members.n_rows, n_like_scored, len(links.src), *shape)
 
 
 def _bounded(members: Csr, budget: int, rng: np.random.Generator) -> Csr:

@@ -12,7 +12,7 @@ from ddml_spark.stages.index import index_of
 from ddml_spark.stages.score.categories import categories_of, choose
 from ddml_spark.stages.score.pairs import content_view
 from ddml_spark.stages.train.rules import RuleMaker
-from ddml_spark.stages.train.sample import Sample, draw_sample
+from ddml_spark.stages.train.sample import TrainingSample, draw_sample
 from ddml_spark.stages.train.stochastic import fit_by_sgd
 from ddml_spark.stages.train.tables import metric_table
 from ddml_spark.store.basis import Basis
@@ -61,7 +61,7 @@ def train(engine: Engine, corpus: Corpus, settings: Settings, out: Draft, featur
     )
 
 
-def describe(engine: Engine, corpus: Corpus, settings: Settings, basis: Basis | None) -> Sample:
+def describe(engine: Engine, corpus: Corpus, settings: Settings, basis: Basis | None) -> TrainingSample:
     """The training graphs, with their pages' vectors encoded."""
     vectors, encoding = page_vectors(engine, corpus, basis), settings.train.encoding
     if vectors.rank > _MOST_DIMENSIONS:
@@ -73,7 +73,7 @@ def describe(engine: Engine, corpus: Corpus, settings: Settings, basis: Basis | 
     return engine.call(partial(draw_sample, corpus, vectors, topics, settings, engine.scratch()))
 
 
-def fit(engine: Engine, sample: Sample, settings: Settings, out: Draft) -> Parameters:
+def fit(engine: Engine, sample: TrainingSample, settings: Settings, out: Draft) -> Parameters:
     """M, S and T, not yet calibrated."""
     if settings.train.solver == "sgd":
         return fit_by_sgd(engine, sample, settings, out)

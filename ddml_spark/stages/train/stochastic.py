@@ -12,7 +12,7 @@ from ddml_spark.engine.progress import progress
 from ddml_spark.engine.runner import Engine
 from ddml_spark.kernels.ddml.parameters import Parameters, Preference, nearest_psd
 from ddml_spark.kernels.ddml.sgd import Sgd, TripletSource
-from ddml_spark.stages.train.sample import Sample
+from ddml_spark.stages.train.sample import TrainingSample
 from ddml_spark.store.output import Checkpoint, Draft
 
 # M starts as a multiple of I. On topics that already ranks well, and carries over to unseen ones. On plain vectors
@@ -67,7 +67,7 @@ class Descent(NamedTuple):
         return stepped, self.sgd.validate(source, parameters, shard)
 
 
-def prepare_descent(engine: Engine, sample: Sample, settings: Settings) -> tuple[Descent, Parameters]:
+def prepare_descent(engine: Engine, sample: TrainingSample, settings: Settings) -> tuple[Descent, Parameters]:
     """The descent that the settings ask for, and its starting point."""
     wanted, topics, file = settings.train.sgd, sample.encoding.topics, engine.scratch()
     steps = wanted.steps or int(min(50 * sample.n_links, 100_000 / min(max(sample.dimensions / 64, 1) ** 2, 10)))
@@ -78,7 +78,7 @@ def prepare_descent(engine: Engine, sample: Sample, settings: Settings) -> tuple
     return Descent(sgd, file, wanted.max_rounds, wanted.patience, settings.train.psd), start
 
 
-def fit_by_sgd(engine: Engine, sample: Sample, settings: Settings, out: Draft) -> Parameters:
+def fit_by_sgd(engine: Engine, sample: TrainingSample, settings: Settings, out: Draft) -> Parameters:
     """Writes `convergence(round, steps, auc)`."""
     descent, start = prepare_descent(engine, sample, settings)
     best, aucs = descent.run(engine, start, out.checkpoint("sgd"))
@@ -89,6 +89,6 @@ def fit_by_sgd(engine: Engine, sample: Sample, settings: Settings, out: Draft) -
     return best
 
 
-def _deal(sample: Sample, seed: int, file: Location) -> None:
+def _deal(sample: TrainingSample, seed: int, file: Location) -> None:
     batch, graphs = sample.load()
     file.save_arrays(**TripletSource.of(batch.nodes, graphs, seed).arrays())

@@ -12,11 +12,11 @@ from ddml_spark.engine.location import Location
 from ddml_spark.engine.progress import note, progress
 from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError
-from ddml_spark.kernels.ddml.cutting_plane import Layout, Loss, solve, violations, worst_constraint
+from ddml_spark.kernels.ddml.cutting_plane import Loss, ParameterLayout, solve, violations, worst_constraint
 from ddml_spark.kernels.ddml.encoding import Nodes
 from ddml_spark.kernels.ddml.graphs import Graphs, Pairs, all_pairs, owners, within_budget
 from ddml_spark.kernels.ddml.parameters import Parameters, nearest_psd
-from ddml_spark.stages.train.sample import Sample
+from ddml_spark.stages.train.sample import TrainingSample
 from ddml_spark.store.output import Draft
 
 _PENALTIES = 1e3, 1e7
@@ -49,7 +49,7 @@ class _State:
     done: bool = False
 
 
-def fit_by_cutting_plane(engine: Engine, sample: Sample, settings: Settings, out: Draft) -> Parameters:
+def fit_by_cutting_plane(engine: Engine, sample: TrainingSample, settings: Settings, out: Draft) -> Parameters:
     """Writes `convergence(round, slack, violation, penalty)`, whose first two meet within the tolerance."""
     wanted, checkpoint = settings.train.cutting_plane, out.checkpoint("cutting-plane")
     groups, layout = engine.call(partial(_write_groups, sample, settings, engine.scratch()))
@@ -94,7 +94,9 @@ def fit_by_cutting_plane(engine: Engine, sample: Sample, settings: Settings, out
     return parameters_at(state.theta if state.done else state.best)
 
 
-def _iterate(state: _State, asked: np.ndarray, cut: np.ndarray, layout: Layout, wanted: CuttingPlaneSettings) -> None:
+def _iterate(
+    state: _State, asked: np.ndarray, cut: np.ndarray, layout: ParameterLayout, wanted: CuttingPlaneSettings
+) -> None:
     needed = float(violations(cut, asked))
     state.history = np.vstack([state.history, [state.slack, needed, state.penalty]])
     if (objective := asked @ asked / 2 + state.penalty * needed) < state.best_objective:
@@ -125,7 +127,9 @@ def _next_problem(state: _State, wanted: CuttingPlaneSettings) -> None:
     state.best_objective = np.inf
 
 
-def _write_groups(sample: Sample, settings: Settings, folder: Location) -> tuple[list[Location], Layout]:
+def _write_groups(
+    sample: TrainingSample, settings: Settings, folder: Location
+) -> tuple[list[Location], ParameterLayout]:
     """Choose the graphs, and save them in groups with the loss and the false pairs that a balanced oracle may use."""
     wanted, rng = settings.train.cutting_plane, np.random.default_rng(settings.seed)
     whole = sample.load()[1]
@@ -152,7 +156,7 @@ def _write_groups(sample: Sample, settings: Settings, folder: Location) -> tuple
         )
     highest = max(np.bincount(ends).max() for ends in graphs.link_pairs())
     degrees = min(int(highest) + 1, wanted.degrees) if settings.train.learner == "ddml" else 0
-    return files, Layout(sample.dimensions, sample.n_traits, degrees, diagonal=settings.train.learner == "svm")
+    return files, ParameterLayout(sample.dimensions, sample.n_traits, degrees, diagonal=settings.train.learner == "svm")
 
 
 def _loss(graphs: Graphs, wanted: CuttingPlaneSettings) -> Loss:
@@ -165,7 +169,7 @@ def _loss(graphs: Graphs, wanted: CuttingPlaneSettings) -> Loss:
     return Loss(cost, weight / (cost * weight * graphs.link_counts).sum())
 
 
-def _ask_oracle(layout: Layout, parameters: Parameters, thinned: bool, group: Location) -> np.ndarray:
+def _ask_oracle(layout: ParameterLayout, parameters: Parameters, thinned: bool, group: Location) -> np.ndarray:
     held = {name: np.array(array) for name, array in group.load_arrays().items()}
     graphs = Graphs.of(held["sizes"], Pairs(*held["links"]))
     pairs = Pairs(*held["thinned"]) if thinned else all_pairs(graphs.bounds)
