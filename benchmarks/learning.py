@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from ddml_spark.stages.score.reasons import reasons
 from ortools.graph.python.min_cost_flow import SimpleMinCostFlow
 
 from benchmarks.harness import DATA, Row, benchmark, ddml, timed
@@ -20,19 +19,20 @@ from ddml_spark.kernels.ddml.encoding import Encoding
 from ddml_spark.kernels.ddml.graphs import Graphs, Pairs, all_pairs
 from ddml_spark.kernels.ddml.parameters import Marginals
 from ddml_spark.kernels.ddml.prediction import predict
+from ddml_spark.kernels.ddml.sgd import TripletSource
 from ddml_spark.kernels.ddml.synthetic import generate
 from ddml_spark.kernels.metrics import Ranking, places_of
 from ddml_spark.kernels.rows import take_rows
 from ddml_spark.sources.generated_wiki import write_wiki
 from ddml_spark.stages.features import features
 from ddml_spark.stages.ingest import derive_corpus
-from ddml_spark.stages.paper.protocols import graph_corpus, synthetic_trial
-from ddml_spark.stages.paper.trial import Trial
+from ddml_spark.stages.paper.comparison import Comparison
+from ddml_spark.stages.paper.protocols import graph_corpus, synthetic_comparison
 from ddml_spark.stages.score import score
 from ddml_spark.stages.score.stage import batch_scorer, batches
-from ddml_spark.stages.train.sample import Sample
+from ddml_spark.stages.train.sample import TrainingSample
 from ddml_spark.stages.train.stage import describe, fit
-from ddml_spark.stages.train.stochastic import Shards
+from ddml_spark.stages.train.stochastic import prepare_descent
 from ddml_spark.store.basis import Basis
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.model import Model
@@ -41,7 +41,7 @@ from ddml_spark.store.output import Draft, Stored
 DIMENSIONS, DEGREE = 20, 10
 
 
-def sparse_sample(engine: Engine, n_nodes: int) -> tuple[float, Sample]:
+def sparse_sample(engine: Engine, n_nodes: int) -> tuple[float, TrainingSample]:
     """One graph, each of whose links goes to the best of eight random nodes under a noisy xᵀMx; and its preparing."""
     rng = np.random.default_rng(0)
     metric, vectors = rng.normal(size=(DIMENSIONS, DIMENSIONS)), rng.normal(size=(n_nodes, DIMENSIONS))
@@ -56,10 +56,16 @@ def sparse_sample(engine: Engine, n_nodes: int) -> tuple[float, Sample]:
     return timed(lambda: describe(engine, corpus, load_settings({"train.max_pages": max(n_nodes, 100)}), None))
 
 
-def fitted(engine: Engine, sample: Sample, settings: Settings) -> Stored:
+def fitted(engine: Engine, sample: TrainingSample, settings: Settings) -> Stored:
     out = Draft.in_scratch(engine.scratch(), "model")
     fit(engine, sample, settings, out)
     return out.seal()
+
+
+def first_shard(engine: Engine, sample: TrainingSample, settings: Settings) -> Callable[[], object]:
+    """One shard's steps in the first round."""
+    descent, start = prepare_descent(engine, sample, settings)
+    return partial(descent.sgd.step, TripletSource.from_arrays(descent.source.load_arrays()), start, 0, 0)
 
 
 def sgd(steps: int, rounds: int) -> dict[str, int]:
@@ -75,8 +81,7 @@ def triplet_steps(folder: Path, scale: float) -> Iterator[Row]:
     with Engine(Location.of(folder)) as engine:
         for n_nodes in (5000, int(500_000 * scale)):
             _, sample = sparse_sample(engine, n_nodes)
-            shards = Shards.prepare(engine, sample, settings)
-            seconds, _ = timed(partial(shards.step, shards.start(), 0, 0), repeats=3)
+            seconds, _ = timed(first_shard(engine, sample, settings), repeats=3)
             note = f"{steps / seconds / 1e6:.1f}M steps a second; the aim is 2M"
             yield Row(f"{steps:,} triplet steps on one core, {n_nodes:,} nodes", seconds, note=note)
         times = []
@@ -99,8 +104,7 @@ def steps_to_quality(folder: Path, scale: float) -> Iterator[Row]:
         goal, counts = 0.5 + 0.9 * (max(found[0][2]["auc"]) - 0.5), []
         for preparing, sample, rounds in found:
             counts.append(next(steps for steps, auc in zip(rounds["steps"], rounds["auc"], strict=True) if auc >= goal))
-            shards = Shards.prepare(engine, sample, load_settings(sgd(counts[-1], 1)))
-            seconds, _ = timed(partial(shards.step, shards.start(), 0, 0), repeats=5)
+            seconds, _ = timed(first_shard(engine, sample, load_settings(sgd(counts[-1], 1))), repeats=5)
             note = f"{counts[-1]:,} steps, {counts[-1] / counts[0]:.2f} times the first row's (the aim is at most 1.5)"
             work = f"SGD to an AUC of {goal:.3f}, {sample.n_links:,} links"
             yield Row(work, seconds, note=f"{note}; preparing took {preparing:.2g} s")
@@ -119,10 +123,10 @@ def solvers(folder: Path, scale: float) -> Iterator[Row]:
         yield race(engine, unseen_categories(engine, Corpus.open(str(folder / "corpus"))))
         n_graphs = max(int(30 * scale), 2)
         generated = generate("degree-preferences", n_graphs + 10, 40)
-        yield race(engine, synthetic_trial(engine, "synthetic graphs", generated, n_graphs, Settings()))
+        yield race(engine, synthetic_comparison(engine, "synthetic graphs", generated, n_graphs, Settings()))
 
 
-def unseen_categories(engine: Engine, corpus: Corpus) -> Trial:
+def unseen_categories(engine: Engine, corpus: Corpus) -> Comparison:
     names, members = corpus.categories()
     large = np.random.default_rng(0).permutation(np.flatnonzero(np.diff(members.indptr) >= 20))
     unseen = large[: len(large) // 3]
@@ -130,29 +134,31 @@ def unseen_categories(engine: Engine, corpus: Corpus) -> Trial:
     training = derive_corpus(engine, corpus, engine.scratch(), keep_pages=seen)
     settings = load_settings({"score.categories": names.take(unseen).to_pylist()})
     features(engine, training, settings, topics := Draft.in_scratch(engine.scratch(), "features"))
-    return Trial("Wikispeedia", training, corpus, settings, topics.seal())
+    return Comparison("Wikispeedia", training, corpus, settings, topics.seal())
 
 
-def race(engine: Engine, trial: Trial) -> Row:
-    sample = describe(engine, trial.training, trial.settings, trial.features and Basis.of(trial.features))
+def race(engine: Engine, comparison: Comparison) -> Row:
+    sample = describe(
+        engine, comparison.training, comparison.settings, comparison.features and Basis.of(comparison.features)
+    )
 
     def auc_and_seconds(solver: str, changes: dict[str, float]) -> tuple[float, float]:
-        settings = trial.settings.changed({"train.solver": solver, **changes})
-        _, scored = replace(trial, settings=settings).predict(engine, solver, "ddml")
-        auc = np.nanmean(Ranking(places_of(scored["score"].to_numpy()), *trial.truth(scored)).auc())
+        settings = comparison.settings.changed({"train.solver": solver, **changes})
+        _, scored = replace(comparison, settings=settings).predict(engine, solver, "ddml")
+        auc = np.nanmean(Ranking(places_of(scored["score"].to_numpy()), *comparison.truth(scored)).auc())
         return float(auc), timed(partial(fitted, engine, sample, settings), 3 if solver == "sgd" else 1)[0]
 
     goal, peer_seconds = auc_and_seconds("cutting-plane", {})
-    short_run = {"train.sgd.rate": 0.02} if trial.features else {}
+    short_run = {"train.sgd.rate": 0.02} if comparison.features else {}
     for steps in 2000 * 2 ** np.arange(8):
         auc, seconds = auc_and_seconds("sgd", sgd(int(steps), 1) | short_run)
         if auc >= goal:
             note = f"AUC {auc:.3f} against {goal:.3f}, after {steps:,} steps a shard"
-            return Row(f"SGD on {trial.name}", seconds, "the cutting plane", peer_seconds, 20, note)
+            return Row(f"SGD on {comparison.name}", seconds, "the cutting plane", peer_seconds, 20, note)
     note = (
         f"**does not reach** the cutting plane's AUC of {goal:.3f}, which took {peer_seconds:.3g} s; it has {auc:.3f}"
     )
-    return Row(f"SGD on {trial.name}", seconds, note=note)
+    return Row(f"SGD on {comparison.name}", seconds, note=note)
 
 
 @benchmark
@@ -198,15 +204,15 @@ def wiki_corpus(folder: Path, name: str, pages: int, categories: int) -> Path:
 @benchmark
 def scoring(folder: Path, scale: float) -> Iterator[Row]:
     """The default model on a generated wiki of 200,000 pages in 10,000 categories of skewed sizes. The kernels' time
-    is that of one worker which computes every vector, signal, prediction and reason, and writes no result. Then one
-    category of 100,000 pages, with the peak private memory of the whole command."""
+    is that of one worker which computes every vector, signal, prediction and reason from the stored index, and writes
+    no result. Then one category of 100,000 pages, with the peak private memory of the whole command."""
     corpus = wiki_corpus(folder, "many", int(200_000 * scale), int(10_000 * scale))
     for preset in ("default", "paper"):
         ddml("train", corpus, "--preset", preset, "--out", folder / preset)
     pages, model = Corpus.open(str(corpus)), Model.open(str(folder / "default"))
 
     def on_fresh_engine(work: Callable[[Engine], None], **options: Any) -> float:
-        """An engine would keep the signals from one repeat for the next."""
+        """An engine would keep the pages' vectors from one repeat for the next."""
         with Engine(Location.of(folder), **options) as engine:
             return timed(partial(work, engine))[0]
 
@@ -234,4 +240,4 @@ def score_in_memory(engine: Engine, corpus: Corpus, model: Model) -> None:
     for chosen in batches(np.diff(corpus.categories().members.indptr), scorer.reach):
         rule, weigher, _ = scorer.prepare(chosen)
         for rows in scorer.scored(rule, weigher):
-            reasons(weigher, rows.pairs, scorer.by_dimension)
+            weigher.reasons(rows.pairs, rule.ranker)

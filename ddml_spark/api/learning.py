@@ -132,17 +132,29 @@ def evaluate(
     graph: Graph,
     *,
     split: str | Sequence[str] | None = None,
+    test_links: Table | None = None,
+    negatives: Table | None = None,
+    repeat: int | None = None,
     preset: str | None = None,
     learner: str | Sequence[str] | None = None,
     model: Stored | Path | None = None,
     scores: Mapping[str, Table] | None = None,
+    skip_unknown: bool | None = None,
     **options: Unpack[Options],
 ) -> DataFrame:
-    """(split, method, metric, value, spread, groups) on held-out data. `scores` has other methods' tables by name."""
-    own = {"evaluate.splits": listed(split), "evaluate.learners": listed(learner)}
-    with Call(options, graph, own=own, preset_name=preset) as call:
-        corpus, given = corpus_of(call, graph), stored(model, "model", "suggestions")
+    """(split, method, metric, value, spread, groups) on held-out data. `scores` has other methods' tables by name.
+
+    `test_links` is a split of your own, whose (src, dst) rows are ranked against `negatives` or random pairs.
+    """
+    own = {"evaluate.splits": listed(split), "evaluate.learners": listed(learner), "evaluate.repeat": repeat}
+    tables = {"test_links": test_links, "negatives": negatives}
+    with Call(
+        options, graph, *tables.values(), own=own | {"diffusion.skip_unknown": skip_unknown}, preset_name=preset
+    ) as call:
+        corpus, found = corpus_of(call, graph), stored(model, "model", "suggestions")
+        given = Model.open(found.location, found.kind) if found else None
+        lists = {role: call.path(table, role) for role, table in tables.items() if table is not None}
         paths = {method: call.path(table, f"scores-{n}") for n, (method, table) in enumerate((scores or {}).items())}
-        with call.writing("evaluation", corpus, given, *paths.values()) as out:
-            evaluating.evaluate(call.engine, corpus, call.settings, out, given, paths)
+        with call.writing("evaluation", corpus, given, *lists.values(), *paths.values(), roles=[*lists, *paths]) as out:
+            evaluating.evaluate(call.engine, corpus, call.settings, out, given, paths, **lists)
         return call.frame("metrics")

@@ -7,6 +7,7 @@ group, such as AUC without a true link, is NaN. Tied scores count as they would 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import digamma
 
 _THRESHOLDS = 200
 _CALIBRATION_BINS = 10
@@ -24,13 +25,26 @@ class Curve(NamedTuple):
 
 
 def places_of(scores: np.ndarray) -> np.ndarray:
-    """0 for the highest score, 1 for the next, and so on. Only the order matters from here on."""
+    """0 for the highest score, 1 for the next, and so on. Only the order matters from here on.
+
+    >>> places_of(np.array([0.2, 0.9, 0.2, -1])).tolist()
+    [1, 0, 1, 2]
+    """
     distinct, places = np.unique(scores, return_inverse=True)
     return len(distinct) - 1 - places
 
 
 class Ranking:
-    """Each group's pairs from best to worst, as runs of equal score."""
+    """Each group's pairs from best to worst, as runs of equal score.
+
+    The arguments have shape (pairs,), and each figure (groups,). Here the links come first and third of four:
+
+    >>> ranking = Ranking(np.arange(4), np.array([True, False, True, False]), np.zeros(4, int))
+    >>> [round(float(each[0]), 3) for each in (ranking.auc(), ranking.average_precision(), ranking.mrr())]
+    [0.75, 0.833, 0.75]
+    >>> ranking.hits_at(1).tolist(), ranking.links_in_best(3).tolist()
+    ([0.5], [2.0])
+    """
 
     def __init__(self, places: np.ndarray, links: np.ndarray, groups: np.ndarray) -> None:
         keys = np.sort(groups.astype(np.int64) << 32 | places << 1 | links)
@@ -51,7 +65,21 @@ class Ranking:
         """The mean, over true links, of the precision among all pairs that score at least as high."""
         return ratio(self._by_group(self.hits * self.found / self.seen), self.n_links)
 
+    def mrr(self) -> np.ndarray:
+        """The mean, over true links, of 1 / rank. A link is ranked against the false pairs alone, as in OGB.
+
+        Below a false pairs and tied with t, its rank is any of a + 1, …, a + t + 1. With the harmonic numbers H, the
+        mean of 1 / rank is then (H(a + t + 1) − H(a)) / (t + 1).
+        """
+        above, tied = self._false_pairs()
+        return self._over_links((digamma(above + tied + 2) - digamma(above + 1)) / (tied + 1))
+
     def hits_at(self, k: int) -> np.ndarray:
+        """The share of true links whose rank, as in `mrr`, is at most k."""
+        above, tied = self._false_pairs()
+        return self._over_links(np.clip(k - above, 0, tied + 1) / (tied + 1))
+
+    def links_in_best(self, k: int) -> np.ndarray:
         """The true links among the best k pairs."""
         inside = np.clip(k - (self.seen - self.sizes), 0, self.sizes)
         return self._by_group(self.hits * inside / self.sizes)
@@ -66,16 +94,35 @@ class Ranking:
         recall, precision = (self.found / self.n_links[0])[self.hits > 0], (self.found / self.seen)[self.hits > 0]
         return Curve(np.append(0, recall), np.append(precision[0], precision))
 
+    def _false_pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each run that holds a true link, the false pairs above it and those in it."""
+        runs = np.flatnonzero(self.hits)
+        tied = self.sizes[runs] - self.hits[runs]
+        return self.seen[runs] - self.found[runs] - tied, tied
+
+    def _over_links(self, values: np.ndarray) -> np.ndarray:
+        runs = np.flatnonzero(self.hits)
+        return ratio(np.bincount(self.groups[runs], self.hits[runs] * values, len(self.n_links)), self.n_links)
+
     def _by_group(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.groups, values)
 
 
 def f1(predicted: np.ndarray, links: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """2 |predicted ∩ links| / (|predicted| + |links|), of shape (groups,), from booleans of shape (pairs,).
+
+    >>> f1(np.array([True, True, True]), np.array([True, False, False]), np.zeros(3, int)).tolist()
+    [0.5]
+    """
     return ratio(2 * np.bincount(groups, predicted & links), np.bincount(groups, predicted.astype(int) + links))
 
 
 def best_cut(places: np.ndarray, links: np.ndarray, groups: np.ndarray) -> int:
-    """The last place to call a link, for the highest mean F1 over the groups that have links."""
+    """The last place to call a link, for the highest mean F1 over the groups that have links.
+
+    >>> best_cut(np.arange(6), np.array([1, 1, 0, 0, 0, 1], bool), np.zeros(6, int))
+    1
+    """
     cuts = np.unique(np.quantile(places[links], np.linspace(0, 1, _THRESHOLDS), method="nearest"))
     shape = (groups.max() + 1, len(cuts) + 1)
     cells = np.ravel_multi_index((groups, np.searchsorted(cuts, places)), shape)
@@ -98,7 +145,11 @@ def cross_fitted_decisions(places: np.ndarray, links: np.ndarray, groups: np.nda
 def calibration(probabilities: np.ndarray, links: np.ndarray) -> tuple[Curve, float]:
     """Mean probability against the share of true links, in ten bins; and the mean gap between them.
 
-    The gap leaves out pairs below 0.1, which are nearly all pairs and would hide any fault.
+    The gap is Σ_bins |Σ p − Σ link| / pairs. It leaves out pairs below 0.1, which are nearly all pairs and would hide
+    any fault.
+
+    >>> calibration(np.array([0.75, 0.75, 0.01]), np.array([True, False, False]))[1]
+    0.25
     """
     bins = np.minimum(probabilities * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(np.int64)
     sizes, expected, true = (np.bincount(bins, weights, _CALIBRATION_BINS) for weights in (None, probabilities, links))

@@ -1,4 +1,3 @@
-import json
 import re
 import shlex
 from itertools import permutations
@@ -11,68 +10,15 @@ import pytest
 from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
 
 from ddml_spark.store.corpus import Corpus
+from tests.evaluate.conftest import edges, figures, manifest, table
 
 BASELINES = {"fully connected", "tf-idf cosine", "mention rule", "Adamic-Adar"}
 MANUAL = Path(__file__).parents[2] / "docs" / "evaluation.md"
 
 
 @pytest.fixture(scope="module")
-def wiki():
-    """Six categories of 24 pages. Pages link within their subject, and mention most pages that they link to."""
-    random = np.random.default_rng(0)
-    names = [f"Page{number:03}" for number in range(144)]
-    links = [
-        (names[a], names[b])
-        for a, b in permutations(range(144), 2)
-        if random.random() < (0.5 if a // 8 == b // 8 else 0.04 if a // 24 == b // 24 else 0.002)
-    ]
-    docs = {
-        name: " ".join(
-            [f"subject{number // 8 % 3}word{word}" for word in random.integers(20, size=30)]
-            + [dst for src, dst in links if src == name and random.random() < 0.8]
-        )
-        for number, name in enumerate(names)
-    }
-    categories = [(name, f"C{number // 24}") for number, name in enumerate(names)] + [("Page000", "C5")]
-    return {"links": links, "docs": docs, "categories": categories}
-
-
-@pytest.fixture(scope="module")
-def corpus(make_corpus, wiki):
-    return make_corpus(**wiki).location
-
-
-@pytest.fixture(scope="module")
-def evaluate(ddml, tmp_path_factory):
-    def run(*arguments):
-        out = tmp_path_factory.mktemp("evaluation")
-        done = ddml("evaluate", *arguments, "--out", out)
-        assert done.exit_code == 0, done.stderr
-        return out
-
-    return run
-
-
-@pytest.fixture(scope="module")
 def result(evaluate, corpus):
     return evaluate(corpus, "--keep-corpora")
-
-
-def table(folder, name, split=None):
-    rows = pd.read_parquet(folder / name)
-    return rows[rows.split == split] if split else rows
-
-
-def figures(folder, split):
-    return table(folder, "metrics", split).pivot(index="method", columns="metric", values="value")
-
-
-def edges(rows):
-    return set(zip(rows.src, rows.dst, strict=True))
-
-
-def manifest(folder):
-    return json.loads((folder / "manifest.json").read_text())
 
 
 @pytest.mark.parametrize(("split", "method"), [("categories", "ddml"), ("links", "suggest"), ("pages", "suggest")])
@@ -109,6 +55,32 @@ def test_metrics_follow_from_the_written_pairs(result, split, group):
             assert found.spread[method, metric] == pytest.approx(np.std(each, ddof=1))
     rule = np.mean([f1_score(rows.link, rows["mention rule"] > 0) for rows in groups])
     assert found.value["mention rule", "f1"] == pytest.approx(rule)
+
+
+@pytest.mark.parametrize(("split", "method"), [("categories", "ddml"), ("pages", "suggest")])
+def test_each_link_is_ranked_among_its_own_sources_false_pairs(result, split, method):
+    pairs = table(result, "pairs", split)
+    pairs["group"] = pairs.src if split == "pages" else pairs.category
+    by_source = []
+    for (group, _), rows in pairs.groupby(["group", "src"]):
+        false = rows[method][~rows.link]
+        ranks = [np.arange((false > each).sum(), (false >= each).sum() + 1) + 1 for each in rows[method][rows.link]]
+        by_source += [(group, *np.mean([(np.mean(1 / r), np.mean(r <= 10)) for r in ranks], axis=0))] if ranks else []
+    expected = pd.DataFrame(by_source).groupby(0).mean().mean().tolist()
+    assert figures(result, split).loc[method, ["mrr", "hits_at_10"]].tolist() == pytest.approx(expected, abs=1e-4)
+
+
+def test_repeats_are_the_runs_of_successive_seeds(ddml, evaluate, result, corpus, tmp_path):
+    out = evaluate(corpus, "--split", "pages", "--repeat", 2)
+    pairs, by_seed = table(out, "pairs"), table(out, "by_seed")
+    assert edges(pairs.query("seed == 0")) == edges(table(result, "pairs", "pages")) != edges(pairs.query("seed == 1"))
+    assert by_seed.query("seed == 0").value.tolist() == table(result, "metrics", "pages").value.tolist()
+    expected = by_seed.groupby(["method", "metric"], sort=False).value.agg(["mean", "std", "count"])
+    np.testing.assert_allclose(table(out, "metrics")[["value", "spread", "groups"]], expected, atol=1e-12)
+    pairs[["src", "dst"]].assign(score=pairs.link * 1.0).to_csv(tmp_path / "mine.csv", index=False)
+    done = ddml("evaluate", corpus, "--repeat", 2, "--scores", tmp_path / "mine.csv", "--out", tmp_path / "out")
+    assert done.exit_code == 1
+    assert "does not say which seed" in done.stderr
 
 
 def test_baselines_are_what_their_names_say(result, wiki):
@@ -210,7 +182,7 @@ def test_the_manuals_comparison_with_a_users_method_runs(ddml, tmp_path, monkeyp
     linked = [(a, b) for a, b in permutations(range(100), 2) if a // 25 == b // 25 and vectors[a] @ vectors[b] > 2]
     rows = [(f"g{a // 25}", a % 25, b % 25) for a, b in linked]
     pd.DataFrame(rows, columns=["graph", "src", "dst"]).to_csv("links.csv", index=False)
-    for language, example in re.findall(r"```(\w+)\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1:]:
+    for language, example in re.findall(r"```(\w+)\n(.*?)```", MANUAL.read_text(), re.DOTALL)[2:]:
         if language == "python":
             exec(example, {})
         else:

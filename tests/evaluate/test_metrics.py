@@ -34,10 +34,31 @@ def test_each_groups_figures_agree_with_scikit_learn(rows):
 
 
 @given(st.lists(st.tuples(SCORES, st.booleans(), st.just(0)), min_size=1, max_size=5), st.integers(1, 6))
-def test_hits_at_k_average_over_every_order_of_ties(rows, k):
+def test_links_in_the_best_k_average_over_every_order_of_ties(rows, k):
     _, places, links, groups = columns(rows)
     hits = [sum(link for _, link, _ in sorted(order, key=lambda row: -row[0])[:k]) for order in permutations(rows)]
-    assert metrics.Ranking(places, links, groups).hits_at(k)[0] == pytest.approx(np.mean(hits))
+    assert metrics.Ranking(places, links, groups).links_in_best(k)[0] == pytest.approx(np.mean(hits))
+
+
+@given(st.lists(st.tuples(SCORES, st.booleans(), st.integers(0, 1)), min_size=1, max_size=6), st.integers(1, 4))
+def test_mrr_and_hits_rank_each_link_among_the_false_pairs_in_every_order_of_ties(rows, k):
+    _, places, links, groups = columns(rows)
+    ranking = metrics.Ranking(places, links, groups)
+    for group in np.unique(groups):
+        ranks = []
+        for order in permutations(row for row in rows if row[2] == group):
+            ranked = [link for _, link, _ in sorted(order, key=lambda row: -row[0])]
+            ranks += [1 + ranked[:at].count(False) for at, link in enumerate(ranked) if link]
+        expected = [np.mean(1 / np.array(ranks)), np.mean(np.array(ranks) <= k)] if ranks else [np.nan] * 2
+        np.testing.assert_allclose([ranking.mrr()[group], ranking.hits_at(k)[group]], expected)
+
+
+@pytest.mark.parametrize("k", [20, 50, 100])
+def test_hits_are_the_links_above_the_kth_negative_as_in_ogb(k):
+    random = np.random.default_rng(k)
+    true, false = random.normal(1, 1, 300), random.normal(0, 1, 500)
+    ranking = metrics.Ranking(metrics.places_of(np.append(true, false)), np.arange(800) < 300, np.zeros(800, int))
+    assert ranking.hits_at(k)[0] == pytest.approx(np.mean(true > np.sort(false)[-k]))
 
 
 @given(ROWS)

@@ -12,7 +12,7 @@ from ddml_spark.kernels.ddml.encoding import Encoding
 from ddml_spark.kernels.ddml.graphs import Graphs, all_pairs
 from ddml_spark.kernels.ddml.synthetic import generate
 from ddml_spark.kernels.metrics import f1
-from ddml_spark.stages.paper.protocols import synthetic_trial
+from ddml_spark.stages.paper.protocols import synthetic_comparison
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -62,10 +62,12 @@ def test_the_programme_agrees_with_a_general_solver():
 
 
 def reconstruct(engine, family, learners, graphs=30, changes=None):
-    trial = synthetic_trial(engine, family, generate(family, graphs + 10, 40), graphs, load_settings(changes or {}))
+    comparison = synthetic_comparison(
+        engine, family, generate(family, graphs + 10, 40), graphs, load_settings(changes or {})
+    )
     for learner in learners:
-        model, scored = trial.predict(engine, "cutting-plane", learner)
-        yield f1(scored["predicted"].to_numpy(), *trial.truth(scored)).mean(), model
+        model, scored = comparison.predict(engine, "cutting-plane", learner)
+        yield f1(scored["predicted"].to_numpy(), *comparison.truth(scored)).mean(), model
 
 
 def test_only_ddml_reconstructs_graphs_with_degree_preferences(engine):

@@ -9,7 +9,7 @@ from ddml_spark.config.engine import EngineSettings
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
 from ddml_spark.kernels.ddml.synthetic import generate
-from ddml_spark.stages.paper.protocols import synthetic_trial
+from ddml_spark.stages.paper.protocols import synthetic_comparison
 from ddml_spark.stages.train import train
 from ddml_spark.stages.train.stage import describe
 from ddml_spark.store.model import Model
@@ -19,25 +19,24 @@ GENERATED = generate("degree-preferences", 12, 30)
 QUICK = {"train.sgd.steps": 5000, "train.sgd.max_rounds": 8, "train.cutting_plane.penalty": 1e3}
 
 
-def trial_on(engine, changes):
-    return synthetic_trial(engine, "test", GENERATED, 8, load_settings(QUICK, changes))
+def comparison_on(engine, changes):
+    return synthetic_comparison(engine, "test", GENERATED, 8, load_settings(QUICK, changes))
 
 
-def trained(engine, trial, out=None):
+def trained(engine, comparison, out=None):
     out = out or Draft.in_scratch(engine.scratch(), "model")
-    train(engine, trial.training, trial.settings, out)
-    rule = Model.open(out.seal().location).rule(signals=False)
-    return np.concatenate(
-        [rule.parameters.metric.ravel(), *(array.ravel() for array in rule.decision.arrays().values())]
-    )
+    train(engine, comparison.training, comparison.settings, out)
+    model = Model.open(out.seal().location)
+    arrays = model.parameters().metric, *model.decision(signals=False).arrays().values()
+    return np.concatenate([array.ravel() for array in arrays])
 
 
 def test_four_averaged_workers_match_one(engine):
     aucs = []
     for shards in (1, 4):
-        trial = trial_on(engine, {"train.sgd.shards": shards, "train.sgd.steps": 80_000 // shards})
-        _, scored = trial.predict(engine, "sgd", "ddml")
-        aucs.append(roc_auc_score(trial.truth(scored)[0], scored["score"]))
+        comparison = comparison_on(engine, {"train.sgd.shards": shards, "train.sgd.steps": 80_000 // shards})
+        _, scored = comparison.predict(engine, "sgd", "ddml")
+        aucs.append(roc_auc_score(comparison.truth(scored)[0], scored["score"]))
 
     assert min(aucs) > 0.95
     assert aucs[1] == pytest.approx(aucs[0], abs=0.01)
@@ -47,7 +46,7 @@ def test_four_averaged_workers_match_one(engine):
 def test_one_seed_gives_one_model_on_any_number_of_cores(tmp_path, solver):
     def on(workers, seed):
         with Engine(Location.of(tmp_path), EngineSettings(workers=workers)) as engine:
-            return trained(engine, trial_on(engine, {"seed": seed, "train.solver": solver}))
+            return trained(engine, comparison_on(engine, {"seed": seed, "train.solver": solver}))
 
     model = on(1, seed=0)
 
@@ -57,14 +56,14 @@ def test_one_seed_gives_one_model_on_any_number_of_cores(tmp_path, solver):
 
 @pytest.mark.parametrize("solver", ["sgd", "cutting-plane"])
 def test_spark_gives_the_model_and_the_links_that_threads_do(engine, spark_engine, solver):
-    trial = trial_on(engine, {"train.sgd.max_rounds": 2, "train.cutting_plane.max_iterations": 3})
+    comparison = comparison_on(engine, {"train.sgd.max_rounds": 2, "train.cutting_plane.max_iterations": 3})
 
-    assert trial.predict(spark_engine, solver, "ddml")[1].equals(trial.predict(engine, solver, "ddml")[1])
+    assert comparison.predict(spark_engine, solver, "ddml")[1].equals(comparison.predict(engine, solver, "ddml")[1])
 
 
 @pytest.mark.parametrize("solver", ["sgd", "cutting-plane"])
 def test_interrupted_training_resumes_where_it_was(engine, monkeypatch, solver):
-    trial, saves, save = trial_on(engine, {"train.solver": solver}), [], Checkpoint.save
+    comparison, saves, save = comparison_on(engine, {"train.solver": solver}), [], Checkpoint.save
 
     def save_and_stop_at_the_third(self, **arrays):
         save(self, **arrays)
@@ -75,10 +74,10 @@ def test_interrupted_training_resumes_where_it_was(engine, monkeypatch, solver):
     monkeypatch.setattr(Checkpoint, "save", save_and_stop_at_the_third)
     out = Draft.in_scratch(engine.scratch(), "model")
     with pytest.raises(KeyboardInterrupt):
-        trained(engine, trial, out)
-    resumed, rounds_in_all = trained(engine, trial, out), len(saves)
+        trained(engine, comparison, out)
+    resumed, rounds_in_all = trained(engine, comparison, out), len(saves)
 
-    assert np.array_equal(resumed, trained(engine, trial))
+    assert np.array_equal(resumed, trained(engine, comparison))
     assert len(saves) == 2 * rounds_in_all
 
 

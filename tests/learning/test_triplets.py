@@ -33,21 +33,21 @@ def graph_score(parameters, adjacency):
 
 
 def fall(theta, triplet):
-    stays, moves, stranger, side = triplet
+    stays, moves, negative, side = triplet
     swapped = ADJACENCY.copy()
     rows = swapped if side == MOVED_TARGET else swapped.T
-    assert (rows[stays, moves], rows[stays, stranger]) == (1, 0)
-    rows[stays, [moves, stranger]] = 0, 1
+    assert (rows[stays, moves], rows[stays, negative]) == (1, 0)
+    rows[stays, [moves, negative]] = 0, 1
     return graph_score(unpack(theta), ADJACENCY) - graph_score(unpack(theta), swapped)
 
 
 def test_a_triplet_moves_a_link_within_its_graph():
-    stays, moves, stranger, side = TRIPLETS.nodes.T
+    stays, moves, negative, side = TRIPLETS.nodes.T
 
     assert set(side) == {0, 1}
-    assert (stays != stranger).all()
+    assert (stays != negative).all()
     assert (stays // 9 == moves // 9).all()
-    assert (stays // 9 == stranger // 9).all()
+    assert (stays // 9 == negative // 9).all()
 
 
 def test_falls_are_the_change_in_the_graphs_score():

@@ -10,8 +10,7 @@ import scipy.sparse as sp
 from ddml_spark.errors import DdmlError, MissingInput
 from ddml_spark.stages.evaluate.baselines import baselines
 from ddml_spark.stages.evaluate.sampling import category_numbers, whole_categories
-from ddml_spark.stages.evaluate.trial import Opinion, Pairs, Study, Trial, step
-from ddml_spark.stages.features import features
+from ddml_spark.stages.evaluate.splits import Evaluation, JudgedPairs, PairPredictions, ScoredSplit, step
 from ddml_spark.stages.ingest import derive_corpus
 from ddml_spark.stages.score import score
 from ddml_spark.stages.train import train
@@ -23,38 +22,40 @@ _ENOUGH = 5  # categories to hold out, for which smaller ones than `min_category
 _MOST_HELD_OUT = 2 / 3  # of the pages: categories overlap, so a third of them can cover nearly all
 
 
-def category_trial(study: Study, corpus: Corpus, model: Model | None) -> Trial:
+def category_split(evaluation: Evaluation, corpus: Corpus, model: Model | None) -> ScoredSplit:
     if not corpus.has_categories:
         raise MissingInput("The corpus has no categories to hold out.")
     if not (corpus.has_words or corpus.has_vectors):
         raise MissingInput("The corpus has no text, words or vectors to predict a new category's links from.")
-    category_numbers(corpus, study.settings.evaluate.categories)
-    corpus, engine = whole_categories(study, corpus), study.engine
+    category_numbers(corpus, evaluation.settings.evaluate.categories)
+    corpus, engine = whole_categories(evaluation, corpus), evaluation.engine
     graph = corpus.all_links().to_scipy(corpus.n_pages).astype(np.bool_)
-    chosen = _choose(study, corpus, graph)
+    chosen = _choose(evaluation, corpus, graph)
     names, members = corpus.categories()
     unseen = np.unique(np.concatenate([members.row(category) for category in chosen]))
     if len(unseen) == corpus.n_pages:
         raise MissingInput("Holding out a category leaves no pages to train on.")
     seen = np.setdiff1d(np.arange(corpus.n_pages), unseen)
-    tested, pairs = _pairs(study, {category: members.row(category) for category in chosen}, graph)
+    tested, pairs = _pairs(evaluation, {category: members.row(category) for category in chosen}, graph)
     if len(tested) < _ENOUGH:
-        study.notes.append(f"With only {len(tested)} of the categories held out, their figures are rough.")
+        evaluation.notes.append(f"With only {len(tested)} of the categories held out, their figures are rough.")
     with step(f"Training without {len(chosen):,} of the categories"):
-        training = derive_corpus(engine, corpus, study.training_folder("categories"), keep_pages=seen)
-        models = {"given model": model} if model else _train(study, training)
+        training = derive_corpus(engine, corpus, evaluation.training_folder("categories"), keep_pages=seen)
+        models = {"given model": model} if model else _train(evaluation, training)
     with step("Scoring the categories split"):
         kept = np.unique(pairs.src)
         test = derive_corpus(engine, corpus, engine.scratch(), keep_pages=kept, links=[])
         pairs = pairs._replace(src=np.searchsorted(kept, pairs.src), dst=np.searchsorted(kept, pairs.dst))
-        opinions = {name: _predict(study, test, each, names.take(tested)) for name, each in models.items()}
-        opinions |= baselines(engine, test, pairs)
-    return Trial("categories", test.names(), pairs, training, corpus.names().take(unseen), names.take(tested), opinions)
+        predictions = {name: _predict(evaluation, test, each, names.take(tested)) for name, each in models.items()}
+        predictions |= baselines(engine, test, pairs)
+    return ScoredSplit(
+        "categories", test.names(), pairs, training, corpus.names().take(unseen), names.take(tested), predictions
+    )
 
 
-def _choose(study: Study, corpus: Corpus, graph: sp.csr_array) -> list[int]:
+def _choose(evaluation: Evaluation, corpus: Corpus, graph: sp.csr_array) -> list[int]:
     """The named categories, or a random share of those with a link inside."""
-    settings, (names, members) = study.settings.evaluate, corpus.categories()
+    settings, (names, members) = evaluation.settings.evaluate, corpus.categories()
     membership = members.to_scipy(corpus.n_pages)
     linked = (membership @ graph).multiply(membership).sum(axis=1) > 0
     if named := category_numbers(corpus, settings.categories):
@@ -65,7 +66,7 @@ def _choose(study: Study, corpus: Corpus, graph: sp.csr_array) -> list[int]:
     largest = np.sort(sizes[linked])[-math.ceil(_ENOUGH / settings.category_share) :]
     eligible = np.flatnonzero(linked & (sizes >= largest.min(initial=settings.min_category_pages)))
     chosen, held = [], np.zeros(corpus.n_pages, np.bool_)
-    for category in study.random("categories").permutation(eligible).tolist():
+    for category in evaluation.random("categories").permutation(eligible).tolist():
         pages = members.row(category)
         if held.sum() + np.count_nonzero(~held[pages]) <= _MOST_HELD_OUT * corpus.n_pages:
             held[pages] = True
@@ -77,9 +78,11 @@ def _choose(study: Study, corpus: Corpus, graph: sp.csr_array) -> list[int]:
     return sorted(chosen)
 
 
-def _pairs(study: Study, members: dict[int, np.ndarray], graph: sp.csr_array) -> tuple[list[int], Pairs]:
+def _pairs(
+    evaluation: Evaluation, members: dict[int, np.ndarray], graph: sp.csr_array
+) -> tuple[list[int], JudgedPairs]:
     """Every ordered pair inside each category, and the categories that still have a link after any cut."""
-    kept = _pages_to_test(study, list(members.values()))
+    kept = _pages_to_test(evaluation, list(members.values()))
     tested: list[int] = []
     columns = []
     for category, whole in members.items():
@@ -91,40 +94,42 @@ def _pairs(study: Study, members: dict[int, np.ndarray], graph: sp.csr_array) ->
             tested.append(category)
     if not tested:
         raise MissingInput("The held-out categories are too sparse for so few pairs. Raise `evaluate.max_pairs`.")
-    return tested, Pairs(*map(np.concatenate, zip(*columns, strict=True)))
+    return tested, JudgedPairs(*map(np.concatenate, zip(*columns, strict=True)))
 
 
-def _pages_to_test(study: Study, categories: list[np.ndarray]) -> np.ndarray:
+def _pages_to_test(evaluation: Evaluation, categories: list[np.ndarray]) -> np.ndarray:
     """All their pages; or, where those make too many pairs, a random part of the largest categories' pages."""
-    budget, sizes = study.settings.evaluate.max_pairs, np.array(list(map(len, categories)))
+    budget, sizes = evaluation.settings.evaluate.max_pairs, np.array(list(map(len, categories)))
     everyone, limit = np.unique(np.concatenate(categories)), min(sizes.max(), math.isqrt(budget))
     while limit > 2 and np.square(np.minimum(sizes, limit)).sum() > budget:
         limit = limit * 9 // 10
     if limit == sizes.max():
         return everyone
-    study.notes.append(f"Held-out categories are cut to {limit:,} random pages. `evaluate.max_pairs` sets the limit.")
-    random, kept = study.random("cut"), everyone
+    evaluation.notes.append(
+        f"Held-out categories are cut to {limit:,} random pages. `evaluate.max_pairs` sets the limit."
+    )
+    random, kept = evaluation.random("cut"), everyone
     for pages in sorted(categories, key=len):
         kept = np.setdiff1d(kept, random.permutation(np.intersect1d(pages, kept))[limit:])
     return kept
 
 
-def _train(study: Study, training: Corpus) -> dict[str, Model]:
-    engine, settings = study.engine, study.settings
-    features(engine, training, settings, draft := Draft.in_scratch(engine.scratch(), "features"))
-    fitted, models = draft.seal(), {}
+def _train(evaluation: Evaluation, training: Corpus) -> dict[str, Model]:
+    engine, settings, models, topics = evaluation.engine, evaluation.settings, {}, None
     for learner in settings.evaluate.learners or [settings.train.learner]:
         draft = Draft.in_scratch(engine.scratch(), "model")
-        train(engine, training, settings.changed({"train.learner": learner}), draft, fitted)
-        models[str(learner)] = Model.open(draft.seal().location)
+        train(engine, training, settings.changed({"train.learner": learner}), draft, topics)
+        model = models[str(learner)] = Model.open(draft.seal().location)
+        if not model.manifest["signals"]:
+            topics = model  # it has fitted the NMF, which the next learners need too
     return models
 
 
-def _predict(study: Study, test: Corpus, model: Model, categories: pa.Array) -> Opinion:
+def _predict(evaluation: Evaluation, test: Corpus, model: Model, categories: pa.Array) -> PairPredictions:
     """What `ddml score --top all` writes, by category, source and target, as the pairs are."""
-    settings = study.settings.changed({"score.top": "all", "score.categories": categories.to_pylist()})
-    score(study.engine, test, model, settings, draft := Draft.in_scratch(study.engine.scratch(), "links"))
+    settings = evaluation.settings.changed({"score.top": "all", "score.categories": categories.to_pylist()})
+    score(evaluation.engine, test, model, settings, draft := Draft.in_scratch(evaluation.engine.scratch(), "links"))
     rows = draft.seal().table("links", ["category", "src", "dst", "score", "predicted", "probability"])
     groups = pc.index_in(rows["category"].cast(pa.large_string()), categories).to_numpy()
     order = np.lexsort((test.find(rows["dst"]), test.find(rows["src"]), groups))
-    return Opinion(*(rows[column].to_numpy()[order] for column in ("score", "predicted", "probability")))
+    return PairPredictions(*(rows[column].to_numpy()[order] for column in ("score", "predicted", "probability")))

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from ddml_spark.config.evaluate import EvaluateSettings
 from ddml_spark.errors import DdmlError
-from ddml_spark.stages.evaluate.trial import Study, step
+from ddml_spark.stages.evaluate.splits import Evaluation, step
 from ddml_spark.stages.ingest import derive_corpus
 from ddml_spark.store.corpus import Corpus, nearest
 
@@ -16,12 +16,12 @@ _FEWEST_CATEGORIES = 10
 _SPREAD = 5  # neighbours that a page adds to the sample: few, so that no hub fills it
 
 
-def whole_categories(study: Study, corpus: Corpus) -> Corpus:
-    return _sampled(study, corpus, _category_pages, "The categories split uses {} pages in random categories.")
+def whole_categories(evaluation: Evaluation, corpus: Corpus) -> Corpus:
+    return _sampled(evaluation, corpus, _category_pages, "The categories split uses {} pages in random categories.")
 
 
-def neighbourhoods(study: Study, corpus: Corpus) -> Corpus:
-    return _sampled(study, corpus, _linked_pages, "The links and pages splits use {} pages, gathered along links.")
+def neighbourhoods(evaluation: Evaluation, corpus: Corpus) -> Corpus:
+    return _sampled(evaluation, corpus, _linked_pages, "The links and pages splits use {} pages, gathered along links.")
 
 
 def category_numbers(corpus: Corpus, wanted: Sequence[str]) -> list[int]:
@@ -33,13 +33,15 @@ def category_numbers(corpus: Corpus, wanted: Sequence[str]) -> list[int]:
     return numbers
 
 
-def _sampled(study: Study, corpus: Corpus, choose: Callable[..., np.ndarray], remark: str) -> Corpus:
-    if corpus.n_pages <= study.settings.evaluate.max_pages:
+def _sampled(evaluation: Evaluation, corpus: Corpus, choose: Callable[..., np.ndarray], remark: str) -> Corpus:
+    if corpus.n_pages <= evaluation.settings.evaluate.max_pages:
         return corpus
-    pages = study.engine.call(partial(choose, corpus, study.settings.evaluate, study.random("sample")))
-    study.notes.append(remark.format(f"{len(pages):,} of {corpus.n_pages:,}") + " `evaluate.max_pages` sets the limit.")
+    pages = evaluation.engine.call(partial(choose, corpus, evaluation.settings.evaluate, evaluation.random("sample")))
+    evaluation.notes.append(
+        remark.format(f"{len(pages):,} of {corpus.n_pages:,}") + " `evaluate.max_pages` sets the limit."
+    )
     with step("Sampling the corpus"):
-        return derive_corpus(study.engine, corpus, study.engine.scratch(), keep_pages=pages)
+        return derive_corpus(evaluation.engine, corpus, evaluation.engine.scratch(), keep_pages=pages)
 
 
 def _category_pages(corpus: Corpus, settings: EvaluateSettings, random: np.random.Generator) -> np.ndarray:

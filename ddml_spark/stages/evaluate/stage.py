@@ -1,25 +1,23 @@
 """The `evaluate` stage."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
-
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from ddml_spark.config import Settings
 from ddml_spark.engine.progress import note
 from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError, MissingInput
-from ddml_spark.sources.tables import read_small_table
-from ddml_spark.stages.evaluate.brought import Brought
-from ddml_spark.stages.evaluate.by_categories import category_trial
-from ddml_spark.stages.evaluate.by_links import link_trials
-from ddml_spark.stages.evaluate.figures import SCHEMAS, rows_of
-from ddml_spark.stages.evaluate.trial import Study, Trial
+from ddml_spark.stages.evaluate.by_categories import category_split
+from ddml_spark.stages.evaluate.by_links import link_splits
+from ddml_spark.stages.evaluate.by_test_links import GivenSplit
+from ddml_spark.stages.evaluate.external import ExternalScores
+from ddml_spark.stages.evaluate.splits import Evaluation, ScoredSplit
+from ddml_spark.stages.evaluate.tables import EvaluationTables
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.model import Model
-from ddml_spark.store.output import Draft, Stored
+from ddml_spark.store.output import Draft
 
 _FLATTERY = "The texts were written with their links in place, which flatters every method that uses title mentions."
 
@@ -29,100 +27,98 @@ def evaluate(
     corpus: Corpus,
     settings: Settings,
     out: Draft,
-    model: Stored | None = None,
+    model: Model | None = None,
     scores: Mapping[str, str] | None = None,
+    test_links: str | None = None,
+    negatives: str | None = None,
 ) -> None:
     """Hold data out, train on the rest, and compare with the baselines. The corpus and the seed fix the splits.
 
     `model` is a link model or a folder of suggestions to judge in place of a newly trained one. `scores` names files
-    of other methods' scores for the same pairs.
+    of other methods' scores for the same pairs. The files `test_links` and `negatives` replace the drawn splits.
     """
-    brought = [
-        Brought(method, path, read_small_table(engine, "scores", path, settings))
+    first, seeds = Evaluation(engine, settings, out), range(settings.seed, settings.seed + settings.evaluate.repeat)
+    _check(corpus, settings, model, test_links, negatives)
+    external = [
+        ExternalScores.read(first, corpus, method, path, seeds_differ=len(seeds) > 1 and negatives is None)
         for method, path in (scores or {}).items()
     ]
-    study = Study(engine, settings, out)
-    trials, skipped = _run_trials(study, corpus, model)
-    for each in brought:
-        each.add_to(trials, study)
-    if any("mention rule" in trial.opinions for trial in trials):
-        study.notes.append(_FLATTERY)
-    for remark in study.notes:
+    given = None if test_links is None else GivenSplit.read(first, corpus, test_links, negatives)
+    if model is not None and (given is None or given.n_removed):
+        _refuse_leak(model, corpus)
+    tables, counts, names = EvaluationTables(out, settings.evaluate), Counter[str](), list[str]()
+    skipped: dict[str, str] = {}
+    for seed in seeds:
+        evaluation = first
+        if seed != seeds[0]:
+            evaluation = replace(first, settings=settings.changed({"seed": seed, "evaluate.keep_corpora": False}))
+        splits = [given.scored(evaluation, model)] if given else _drawn_splits(evaluation, corpus, model, skipped)
+        for each in external:
+            each.add_to(splits, evaluation)
+        tables.add(splits, seed)
+        for split in splits:
+            counts.update(pairs=len(split.pairs.src), held_out_links=int(split.pairs.links.sum()))
+            names.append(split.name)
+    tables.finish()
+    if corpus.has_text:
+        first.notes.append(_FLATTERY)
+    if len(seeds) > 1:
+        first.notes.append(f"Figures are means over the seeds {seeds[0]} to {seeds[-1]}, with the spread between them.")
+    notes = list(dict.fromkeys(first.notes))
+    for remark in notes:
         note(remark)
-    _write(trials, settings.evaluate.k, out)
-    counts = {"pairs": sum(len(trial.pairs.src) for trial in trials)}
-    counts["held_out_links"] = sum(int(trial.pairs.links.sum()) for trial in trials)
-    out.record(counts=counts, splits=[trial.split for trial in trials], skipped=skipped, notes=study.notes)
+    skipped = {split: reason for split, reason in skipped.items() if split not in names}
+    out.record(counts=counts, splits=list(dict.fromkeys(names)), skipped=skipped, notes=notes, seeds=list(seeds))
 
 
-def _run_trials(study: Study, corpus: Corpus, model: Stored | None) -> tuple[list[Trial], dict[str, str]]:
-    """The trials that the corpus can feed, and why it cannot feed the others."""
+def _check(
+    corpus: Corpus, settings: Settings, model: Model | None, test_links: str | None, negatives: str | None
+) -> None:
     if not corpus.n_links:
         raise MissingInput("The corpus has no links to hold out. Ingest --links too.")
-    splits: list[str] = [split for split in ("categories", "links", "pages") if split in study.settings.evaluate.splits]
-    if model is not None:
-        splits = _splits_for(model, corpus, splits)
-    trials: list[Trial] = []
-    skipped: dict[str, str] = {}
-
-    def attempt(names: list[str], run: Callable[[], list[Trial]]) -> None:
-        try:
-            trials.extend(run())
-        except MissingInput as reason:
-            skipped.update(dict.fromkeys(names, str(reason)))
-
-    if "categories" in splits:
-        attempt(["categories"], lambda: [category_trial(study, corpus, Model.open(model.location) if model else None)])
-    if "pages" in splits and not (corpus.has_words or corpus.has_vectors):
-        skipped["pages"] = "The corpus has links alone, which say nothing about a page without any."
-    if hiding := [split for split in splits if split != "categories" and split not in skipped]:
-        attempt(hiding, partial(link_trials, study, corpus, model, hiding))
-    if not trials:
-        raise MissingInput("Nothing can be held out. " + " ".join(dict.fromkeys(skipped.values())))
-    return trials, skipped
+    wanted = settings.evaluate
+    if test_links is None:
+        if negatives is not None:
+            raise DdmlError("--negatives are what test links are ranked against. Give --test-links too.")
+    elif "links" not in wanted.splits or wanted.categories or wanted.learners:
+        raise DdmlError("--test-links is a split of its own. Leave out --split, --category and --learner.")
+    elif model is not None and model.kind == "model":
+        raise DdmlError(f"{model.location} is a link model for categories. Give --model a folder of suggestions.")
 
 
-def _splits_for(model: Stored, corpus: Corpus, splits: list[str]) -> list[str]:
+def _refuse_leak(model: Model, corpus: Corpus) -> None:
     if model.is_made_from(corpus) or corpus.location in model.inputs:
         raise DdmlError(
             f"{model.location} was trained on this corpus, so it has seen whatever is held out. Leave out --model, or "
             "train on a corpus that `ddml evaluate --keep-corpora` writes."
         )
-    suited = [split for split in splits if (split == "categories") == (model.kind == "model")]
-    if not suited:
-        raise DdmlError("A link model is judged by --split categories, and suggestions by --split links or pages.")
-    return suited
 
 
-def _write(trials: list[Trial], k: int, out: Draft) -> None:
-    methods = list(dict.fromkeys(method for trial in trials for method in trial.opinions))
-    rows = [row for trial in trials for row in rows_of(trial, k)]
-    for table, schema in SCHEMAS.items():
-        records = [dict(zip(schema.names, row, strict=True)) for name, row in rows if name == table]
-        out.part(table).write_table(pa.Table.from_pylist(records, schema))
-    for number, trial in enumerate(trials):
-        tables = {"pairs": _pairs(trial, methods), "pages": _pages(trial), "training_links": _links(trial.training)}
-        for name, table in tables.items():
-            out.part(name, number).write_table(table.add_column(0, "split", pa.repeat(trial.split, len(table))))
+def _drawn_splits(
+    evaluation: Evaluation, corpus: Corpus, model: Model | None, skipped: dict[str, str]
+) -> list[ScoredSplit]:
+    """The splits that the corpus can feed. `skipped` gains the reasons why it cannot feed the others."""
+    wanted = [split for split in ("categories", "links", "pages") if split in evaluation.settings.evaluate.splits]
+    if model is not None:
+        wanted = [split for split in wanted if (split == "categories") == (model.kind == "model")]
+        if not wanted:
+            raise DdmlError("A link model is judged by --split categories, and suggestions by --split links or pages.")
+    splits: list[ScoredSplit] = []
 
+    def attempt(names: list[str], run: Callable[[], list[ScoredSplit]]) -> None:
+        try:
+            splits.extend(run())
+        except MissingInput as reason:
+            skipped.update(dict.fromkeys(names, str(reason)))
 
-def _pairs(trial: Trial, methods: list[str]) -> pa.Table:
-    src, dst, links, groups = trial.pairs
-    category = pa.nulls(len(src)) if trial.categories is None else trial.categories.take(groups)
-    columns = {"category": category.cast(pa.string()), "src": trial.names.take(src), "dst": trial.names.take(dst)}
-    scores = {method: pa.array(opinion.scores.astype(np.float32)) for method, opinion in trial.opinions.items()}
-    absent = pa.nulls(len(src), pa.float32())
-    return pa.table(columns | {"link": links} | {method: scores.get(method, absent) for method in methods})
-
-
-def _pages(trial: Trial) -> pa.Table:
-    known = trial.training.names()
-    known = known.filter(pc.invert(pc.is_in(known, trial.held_out)))
-    held_out = np.arange(len(known) + len(trial.held_out)) >= len(known)
-    return pa.table({"name": pa.concat_arrays([known, trial.held_out]), "held_out": held_out})
-
-
-def _links(corpus: Corpus) -> pa.Table:
-    links, names = corpus.all_links(), corpus.names()
-    columns = {"src": names.take(links.entry_rows()), "dst": names.take(links.indices)}
-    return pa.table(columns | {"weight": links.entry_weights()})
+    if "categories" in wanted:
+        attempt(["categories"], lambda: [category_split(evaluation, corpus, model)])
+        wanted.remove("categories")
+    if "pages" in wanted and not (corpus.has_words or corpus.has_vectors):
+        skipped["pages"] = "The corpus has links alone, which say nothing about a page without any."
+        wanted.remove("pages")
+    if wanted:
+        attempt(wanted, partial(link_splits, evaluation, corpus, model, wanted))
+    if not splits:
+        raise MissingInput("Nothing can be held out. " + " ".join(dict.fromkeys(skipped.values())))
+    return splits

@@ -15,7 +15,7 @@ from ddml_spark.kernels.rows import take_rows
 from ddml_spark.sources.part import Part
 from ddml_spark.stages.features import features
 from ddml_spark.stages.ingest import build_corpus, derive_corpus
-from ddml_spark.stages.paper.trial import Findings, Trial
+from ddml_spark.stages.paper.comparison import Comparison, ResultTables
 from ddml_spark.stages.score.categories import categories_of, choose
 from ddml_spark.stages.train.tables import metric_table
 from ddml_spark.store.corpus import Corpus
@@ -26,22 +26,24 @@ _TRAINING_GRAPHS, _TEST_GRAPHS, _NODES = 30, 10, 40
 
 def synthetic_experiments(engine: Engine, settings: Settings, out: Draft) -> None:
     """Graphs from an inner product, from a full M, and from a full M with degree preferences."""
-    findings = Findings()
+    results = ResultTables()
     for family in get_args(Family):
         generated = generate(family, _TRAINING_GRAPHS + _TEST_GRAPHS, _NODES, seed=settings.seed)
-        findings.add("metric", (family, "none", "truth"), metric_table(generated.truth.metric))
-        synthetic_trial(engine, family, generated, _TRAINING_GRAPHS, settings).run(engine, findings)
-    findings.write(out)
+        results.add("metric", (family, "none", "truth"), metric_table(generated.truth.metric))
+        synthetic_comparison(engine, family, generated, _TRAINING_GRAPHS, settings).run(engine, results)
+    results.write(out)
 
 
-def synthetic_trial(engine: Engine, name: str, generated: Generated, n_training: int, settings: Settings) -> Trial:
+def synthetic_comparison(
+    engine: Engine, name: str, generated: Generated, n_training: int, settings: Settings
+) -> Comparison:
     """The first graphs are for training, and the rest for testing."""
     _, vectors, graphs = generated
     training, test = (
         graph_corpus(engine, vectors[nodes], graphs.subgraphs(nodes))
         for nodes in np.split(np.arange(len(vectors)), [graphs.bounds[n_training]])
     )
-    return Trial(name, training, test, settings)
+    return Comparison(name, training, test, settings)
 
 
 def graph_corpus(engine: Engine, vectors: np.ndarray, graphs: Graphs) -> Corpus:
@@ -74,7 +76,7 @@ def wikipedia_protocol(engine: Engine, corpus: Corpus, settings: Settings, out: 
         raise DdmlError("--train and --test each need a category of two pages or more, with pages of its own.")
     both = derive_corpus(engine, corpus, engine.scratch(), keep_pages=np.union1d(known, unseen))
     training = derive_corpus(engine, both, engine.scratch(), keep_pages=both.find(corpus.names().take(known)))
-    topics, findings = Draft.in_scratch(engine.scratch(), "features"), Findings()
+    topics, results = Draft.in_scratch(engine.scratch(), "features"), ResultTables()
     features(engine, both, settings, topics)
-    Trial("wikipedia", training, both, settings, topics.seal()).run(engine, findings)
-    findings.write(out)
+    Comparison("wikipedia", training, both, settings, topics.seal()).run(engine, results)
+    results.write(out)

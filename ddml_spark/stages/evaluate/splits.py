@@ -1,4 +1,4 @@
-"""What one split yields: pairs with their truth, and each method's opinion of them."""
+"""What one split yields: pairs with their truth, and each method's predictions for them."""
 
 import logging
 from collections.abc import Iterator
@@ -16,8 +16,10 @@ from ddml_spark.engine.runner import Engine
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.output import Draft
 
+TEST_LINKS = "test links"  # the name of the user's own split
 
-class Opinion(NamedTuple):
+
+class PairPredictions(NamedTuple):
     """One value for each pair. Without `predicted`, a threshold on the scores decides."""
 
     scores: np.ndarray
@@ -25,8 +27,8 @@ class Opinion(NamedTuple):
     probabilities: np.ndarray | None = None
 
 
-class Pairs(NamedTuple):
-    """Figures are means over `groups`, numbered from 0: categories, or else source pages."""
+class JudgedPairs(NamedTuple):
+    """Figures are means over `groups`, numbered from 0: categories, source pages, or one for the user's split."""
 
     src: np.ndarray
     dst: np.ndarray
@@ -35,19 +37,20 @@ class Pairs(NamedTuple):
 
 
 @dataclass
-class Trial:
-    split: str
-    names: pa.Array  # of the pages that the pairs' ids stand for
-    pairs: Pairs
+class ScoredSplit:
+    name: str
+    page_names: pa.Array  # by the ids in `pairs`
+    pairs: JudgedPairs
     training: Corpus
     held_out: pa.Array  # names of the pages whose links training never saw
     categories: pa.Array | None = None  # of the groups
-    opinions: dict[str, Opinion] = field(default_factory=dict)
+    predictions: dict[str, PairPredictions] = field(default_factory=dict)
+    undirected: bool = False  # whether a pair stands for its reverse too
 
 
 @dataclass(frozen=True)
-class Study:
-    """What every step of one evaluation shares."""
+class Evaluation:
+    """What every step shares, under one seed."""
 
     engine: Engine
     settings: Settings

@@ -26,7 +26,7 @@ _ROC_POINTS = 200
 
 
 @dataclass
-class Findings:
+class ResultTables:
     """Tables that grow a few rows at a time, each row marked with its experiment, solver and learner."""
 
     tables: dict[str, list[pa.Table]] = field(default_factory=lambda: defaultdict(list))
@@ -44,7 +44,7 @@ class Findings:
 
 
 @dataclass(frozen=True)
-class Trial:
+class Comparison:
     """Models learn from `training`, and predict the categories of `test` that `settings.score` names."""
 
     name: str
@@ -53,20 +53,20 @@ class Trial:
     settings: Settings
     features: Stored | None = None
 
-    def run(self, engine: Engine, findings: Findings) -> None:
+    def run(self, engine: Engine, results: ResultTables) -> None:
         for solver, learner in product(get_args(Solver), get_args(Learner)):
             method = self.name, solver, learner
             note(", ".join(method) + ":")
             model, scored = self.predict(engine, solver, learner)
             links, groups = self.truth(scored)
             places = places_of(scored["score"].to_numpy())
-            findings.add("metrics", method, _metrics(scored["predicted"].to_numpy(), places, links, groups))
+            results.add("metrics", method, _metrics(scored["predicted"].to_numpy(), places, links, groups))
             roc = Ranking(places, links, np.zeros_like(groups)).roc().thinned(_ROC_POINTS)
-            findings.add("roc", method, {"false_positive_rate": roc.x, "true_positive_rate": roc.y})
+            results.add("roc", method, {"false_positive_rate": roc.x, "true_positive_rate": roc.y})
             for table in ("metric", "convergence"):
-                findings.add(table, method, model.table(table))
+                results.add(table, method, model.table(table))
         everything = _metrics(np.ones_like(links), np.zeros_like(places), links, groups)
-        findings.add("metrics", (self.name, "none", "fully connected"), everything)
+        results.add("metrics", (self.name, "none", "fully connected"), everything)
 
     def predict(self, engine: Engine, solver: str, learner: str) -> tuple[Model, pa.Table]:
         """A model, and its scores for all pairs of the test categories."""
