@@ -2,6 +2,8 @@
 
 import os
 import re
+import shutil
+import subprocess
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -74,13 +76,15 @@ def _s3(bucket: str) -> pafs.FileSystem:
 def _hadoop(scheme: str, authority: str) -> pafs.FileSystem:
     """Without a host or a port, Hadoop's configuration decides, as a name service needs."""
     host, _, port = authority.partition(":")
+    if hadoop := shutil.which(f"{os.environ.get('HADOOP_HOME', '')}/bin/hadoop") or shutil.which("hadoop"):
+        # libhdfs starts a JVM of its own, which finds Hadoop's JARs and configuration only through this variable.
+        found = subprocess.run([hadoop, "classpath", "--glob"], capture_output=True, text=True).stdout.strip()
+        os.environ["CLASSPATH"] = os.pathsep.join(filter(None, [found, os.environ.get("CLASSPATH")]))
     try:
         return pafs.HadoopFileSystem(f"{scheme}://{host}" if host else "default", int(port or 0))
     except OSError as error:
-        raise SetupError(
-            f"Cannot open {scheme}://{authority}: {error}. Set HADOOP_HOME, and CLASSPATH to the output of "
-            "`hadoop classpath --glob`, for the driver and the executors."
-        ) from None
+        advice = "Check that HADOOP_HOME is set, for the driver and the executors."
+        raise SetupError(f"Cannot open {scheme}://{authority}: {error}. {advice}") from None
 
 
 def listed(filesystem: pafs.FileSystem, root: str, recursive: bool) -> dict[str, pafs.FileInfo]:

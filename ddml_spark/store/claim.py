@@ -55,14 +55,23 @@ class Claim:
 
 
 def live_claims(folder: Location) -> list[Location]:
+    return [file for file, is_live in claims_in(folder).items() if is_live]
+
+
+def claims_in(folder: Location, expiry_seconds: float = _EXPIRY_SECONDS) -> dict[Location, bool]:
+    """Whether each claim is live."""
     entries = folder.listing(recursive=False).items()
-    return [file for file, info in entries if file.name.startswith(_PREFIX) and _is_live(file.name, info.mtime_ns)]
+    return {
+        file: _is_live(file.name, info.mtime_ns, expiry_seconds)
+        for file, info in entries
+        if file.name.startswith(_PREFIX)
+    }
 
 
-def _is_live(name: str, renewed_ns: int) -> bool:
+def _is_live(name: str, renewed_ns: int, expiry_seconds: float) -> bool:
     _, machine, process, _ = name.split("-")
     if machine != _machine():
-        return time.time() - renewed_ns / 1e9 < _EXPIRY_SECONDS
+        return time.time() - renewed_ns / 1e9 < expiry_seconds
     try:
         holder = psutil.Process(int(process))
         # A process that began after the last renewal has only inherited the number.

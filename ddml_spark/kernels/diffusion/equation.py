@@ -16,15 +16,13 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from ddml_spark.errors import DdmlError
-from ddml_spark.kernels.compiled import compiled
 from ddml_spark.kernels.csr import Csr
-from ddml_spark.kernels.diffusion.loops import gather, inner_products
-from ddml_spark.kernels.prefetch import prefetch
+from ddml_spark.kernels.diffusion.loops import gather, gather_tiles, inner_products
+from ddml_spark.kernels.diffusion.tiles import Tiles
 from ddml_spark.kernels.rows import frozen
 
 Method = Literal["diffusion", "pagerank"]
 Solver = Literal["conjugate-gradients", "paper"]
-_ROWS_AHEAD = 16
 
 
 @dataclass(frozen=True)
@@ -84,11 +82,10 @@ def without_noise(scores: np.ndarray) -> np.ndarray:
 
 
 class Window(NamedTuple):
-    """The rows of a vector from page `first` on. `whole` says that no other window is needed."""
+    """The rows of a vector from page `first` on. Blocks of compressed rows need all pages in one window."""
 
     values: np.ndarray
     first: int = 0
-    whole: bool = True
 
 
 def row_sums(links: Csr) -> np.ndarray:
@@ -107,7 +104,7 @@ class Rows:
     """
 
     first: int
-    blocks: Sequence[Csr]
+    blocks: Sequence[Csr | Tiles]
     degrees: np.ndarray
     equation: Equation
     loops: np.ndarray | None = None
@@ -145,42 +142,21 @@ class Rows:
         return (self.degrees == 0) @ u
 
     def spread(self, u: Iterable[Window], out: np.ndarray, factors: np.ndarray | None = None) -> None:
-        """out += α D⁻¹W u, times a factor for each column. The windows come in order, and cover every page."""
+        """out += α D⁻¹W u, times a factor for each column. The windows cover these rows and their neighbours."""
         by_column = (1.0,) * out.shape[1] if factors is None else tuple(factors.tolist())
-        cursors: dict[int, np.ndarray] = {}
         for window in u:
             values, row = frozen(window.values).ravel(), 0
-            for number, block in enumerate(self.blocks):
+            for block in self.blocks:
                 here = slice(row, row + block.n_rows)
-                links: tuple[np.ndarray, ...]
-                links = frozen(block.indptr), frozen(block.indices), frozen(block.weights, np.float64)
-                if not window.whole:
-                    if number not in cursors:
-                        cursors[number] = block.indptr[:-1].copy()
-                    stop = window.first + len(window.values)
-                    links = tuple(map(frozen, _next_entries(links, cursors[number], stop)))
-                gather(links, values, window.first, (self._damping[here], by_column), out[here])
+                scales, weights = (self._damping[here], by_column), frozen(block.weights, np.float64)
+                if isinstance(block, Tiles):
+                    strips = map(frozen, block.within(window.first, window.first + len(window.values)))
+                    gather_tiles((*strips, frozen(block.entries), weights), values, scales, out[here])
+                else:
+                    gather((frozen(block.indptr), frozen(block.indices), weights), values, scales, out[here])
                 row = here.stop
             if self.loops is not None:
                 shift = self.first - window.first
                 looped = self._looped[slice(*np.searchsorted(self._looped, [-shift, len(window.values) - shift]))]
                 staying = self._damping[looped] * self.loops[looped]
                 out[looped] += np.outer(staying, by_column) * window.values[looped + shift]
-
-
-@compiled
-def _next_entries(links: tuple[np.ndarray, ...], cursors: np.ndarray, stop: int) -> tuple[np.ndarray, ...]:
-    """Each row's entries from its cursor up to the column `stop`, side by side so that prefetching finds them."""
-    indptr, indices, weights = links
-    taken, columns, values = np.zeros_like(indptr), np.empty_like(indices), np.empty_like(weights)
-    count = 0
-    for row in range(len(cursors)):
-        prefetch(indices, cursors[min(row + _ROWS_AHEAD, len(cursors) - 1)])
-        entry = cursors[row]
-        while entry < indptr[row + 1] and indices[np.uint64(entry)] < stop:
-            columns[np.uint64(count)] = indices[np.uint64(entry)]
-            if len(weights):
-                values[np.uint64(count)] = weights[np.uint64(entry)]
-            entry, count = entry + 1, count + 1
-        cursors[row], taken[row + 1] = entry, count
-    return taken, columns[:count], values[:count]

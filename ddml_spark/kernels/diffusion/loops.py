@@ -8,6 +8,7 @@ from numba import types
 from numba.core import cgutils
 
 from ddml_spark.kernels.compiled import compiled_fast, intrinsic
+from ddml_spark.kernels.diffusion.tiles import SIDE, SIDE_BITS
 from ddml_spark.kernels.prefetch import prefetch
 
 _ENTRIES_AHEAD = 48
@@ -27,8 +28,8 @@ def _registers(_: Any, like: Any) -> Any:
 
 
 @compiled_fast
-def gather(links: tuple[np.ndarray, ...], values: np.ndarray, first: int, scales: tuple, out: np.ndarray) -> None:
-    """out[i, k] += row_scales[i] column_scales[k] Σₑ weights[e] values[indices[e] − first, k], over row i's entries.
+def gather(links: tuple[np.ndarray, ...], values: np.ndarray, scales: tuple, out: np.ndarray) -> None:
+    """out[i, k] += row_scales[i] column_scales[k] Σₑ weights[e] values[indices[e], k], over row i's entries.
 
     `values` is flat. The column scales are a tuple, whose length Numba knows: each width gets its own unrolled loop.
     """
@@ -42,17 +43,41 @@ def gather(links: tuple[np.ndarray, ...], values: np.ndarray, first: int, scales
         # Unsigned indices spare Numba's test for negative ones.
         for entry in range(indptr[row], indptr[row + 1]):
             if uncached:
-                ahead = (indices[np.uint64(min(entry + _ENTRIES_AHEAD, last))] - first) * width
+                ahead = np.int64(indices[np.uint64(min(entry + _ENTRIES_AHEAD, last))]) * width
                 for offset in range(0, width, _CACHE_LINE_VALUES):
                     prefetch(values, ahead + offset)
                 if _CACHE_LINE_VALUES % width and width % _CACHE_LINE_VALUES:
                     prefetch(values, ahead + width - 1)
-            neighbour = (indices[np.uint64(entry)] - first) * width
+            neighbour = np.int64(indices[np.uint64(entry)]) * width
             weight = weights[np.uint64(entry)] if weighted else 1.0
             for column in range(width):
                 totals[column] += weight * values[np.uint64(neighbour + column)]
         for column in range(width):
             out[row, column] += row_scales[row] * column_scales[column] * totals[column]
+
+
+@compiled_fast
+def gather_tiles(tiles: tuple[np.ndarray, ...], values: np.ndarray, scales: tuple, out: np.ndarray) -> None:
+    """As `gather`, for the strips of `Tiles.within`, whose first column is the first of `values`."""
+    starts, cuts, entries, weights = tiles
+    row_scales, column_scales = scales
+    width, last, n_runs = len(column_scales), len(entries) - 1, (len(starts) - 1) // (len(cuts) - 1)
+    terms, weighted, sums = _registers(column_scales), len(weights) > 0, out.reshape(-1)
+    for tile in range(len(starts) - 1):
+        first_row, first_column = tile % n_runs * SIDE, cuts[tile // n_runs] - cuts[0]
+        for entry in range(starts[tile], starts[tile + 1]):
+            if width > 1:
+                ahead = (first_column + (entries[np.uint64(min(entry + _ENTRIES_AHEAD, last))] & (SIDE - 1))) * width
+                for offset in range(0, width, _CACHE_LINE_VALUES):
+                    prefetch(values, ahead + offset)
+            packed = entries[np.uint64(entry)]
+            row, neighbour = first_row + (packed >> SIDE_BITS), (first_column + (packed & (SIDE - 1))) * width
+            weight = row_scales[np.uint64(row)] * (weights[np.uint64(entry)] if weighted else 1.0)
+            # Reading all before writing any lets LLVM use SIMD, though the arrays might overlap.
+            for column in range(width):
+                terms[column] = weight * column_scales[column] * values[np.uint64(neighbour + column)]
+            for column in range(width):
+                sums[np.uint64(row * width + column)] += terms[column]
 
 
 @compiled_fast

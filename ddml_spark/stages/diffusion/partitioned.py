@@ -7,17 +7,36 @@ the same steps, without running them, up to the generation that is on disk.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
 from ddml_spark.kernels.diffusion.equation import Rows, Window
-from ddml_spark.kernels.diffusion.memory import Solution, aligned_zeros
+from ddml_spark.kernels.diffusion.memory import Solution
 from ddml_spark.kernels.diffusion.solvers import Finish, States, Step, first_state, layer_count, solution_layer
-from ddml_spark.stages.diffusion.problem import Problem
+from ddml_spark.kernels.diffusion.tiles import Tiles, strip_cuts
+from ddml_spark.stages.diffusion.problem import Problem, walked_into
+from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.output import Checkpoint
+
+Mapped = dict[int, np.ndarray]  # one layer of a generation, by part
+
+
+def tiled(engine: Engine, corpus: Corpus, directed: bool) -> Location:
+    """A folder with the `Tiles` of each block of W, which all solves on this corpus share."""
+
+    def make() -> Location:
+        engine.map_light(partial(_save_tiles, corpus, directed, folder := engine.scratch()), range(corpus.n_blocks))
+        return folder
+
+    return engine.once(("tiles", corpus, directed), make)
+
+
+def _save_tiles(corpus: Corpus, directed: bool, folder: Location, block: int) -> None:
+    starts, entries, weights, *_ = Tiles.of(walked_into(corpus, directed, block), strip_cuts(corpus.bounds))
+    (folder / str(block)).save_arrays(starts=starts, entries=entries, weights=weights)
 
 
 @dataclass(frozen=True)
@@ -28,7 +47,7 @@ class Files:
     columns: range
     parts: Sequence[range]
     folder: Location
-    window_bytes: int
+    tiles: Location
 
     @property
     def vectors(self) -> Location:
@@ -36,34 +55,49 @@ class Files:
 
     def start(self, part: int) -> np.ndarray:
         rows = self.problem.rows(self.parts[part])
-        (self.vectors / f"degrees-{part}").save_arrays(degrees=rows.degrees)
-        state = self._room(rows)
+        loops = {} if rows.loops is None else {"loops": rows.loops}
+        (self.vectors / f"degrees-{part}").save_arrays(degrees=rows.degrees, **loops)
+        state = list(np.zeros(self._shape(rows)))
         sums = first_state(rows, self.problem.y(self.columns, rows), state)
         self._save(0, part, state)
         return sums
 
-    def sweep(self, generation: int, step: Step, part: int) -> np.ndarray:
-        rows = self._rows(part)
-        after = self._room(rows)
+    def sweep(self, generation: int, step: Step, mapped: Mapped, part: int) -> np.ndarray:
+        rows, touched = self._rows(part)
+        after = [np.empty(self._shape(rows)[1:]) for _ in range(layer_count(rows.equation))]
         now, before = (
             [self._load(max(generation - age, 0), part, layer) for layer in range(len(after))] for age in (1, 2)
         )
-        sums = step(rows, self._windows(generation - 1, 0), States(now, before, after))
+        sums = step(rows, self._windows(generation - 1, 0, touched, mapped), States(now, before, after))
         self._save(generation, part, after)
         return sums
 
     def conclude(self, generation: int, finish: Finish, part: int) -> np.ndarray:
-        rows, layer = self._rows(part), solution_layer(self.problem.equation)
-        u = self._load(generation, part, layer)
-        residual = finish.residual(rows, self._windows(generation, layer), u, self.problem.y(self.columns, rows))
+        (rows, touched), layer = self._rows(part), solution_layer(self.problem.equation)
+        u, windows = self._load(generation, part, layer), self._windows(generation, layer, touched, {})
+        residual = finish.residual(rows, windows, u, self.problem.y(self.columns, rows))
         self.problem.keep(self.folder, self.columns, Solution(rows, u, residual))
         return rows.size(residual)
 
-    def _rows(self, part: int) -> Rows:
-        return self.problem.rows(self.parts[part], (self.vectors / f"degrees-{part}").load_arrays()["degrees"])
+    @cached_property
+    def _bounds(self) -> np.ndarray:
+        """The first page of each part, and then the number of pages."""
+        return self.problem.corpus.bounds[[part.start for part in self.parts] + [-1]]
 
-    def _room(self, rows: Rows) -> list[np.ndarray]:
-        return [np.zeros((len(rows.degrees), len(self.columns))) for _ in range(layer_count(rows.equation))]
+    def _rows(self, part: int) -> tuple[Rows, list[int]]:
+        """A part's rows, and the parts of the vector that they touch."""
+        corpus, held = self.problem.corpus, (self.vectors / f"degrees-{part}").load_arrays()
+        cuts = strip_cuts(corpus.bounds)
+        blocks = [
+            Tiles(**(self.tiles / str(block)).load_arrays(), cuts=cuts, n_rows=len(corpus.ids(block)))
+            for block in self.parts[part]
+        ]
+        touched = np.union1d(np.flatnonzero(sum(block.counts(self._bounds) for block in blocks)), [part])
+        rows = Rows(int(self._bounds[part]), blocks, held["degrees"], self.problem.equation, held.get("loops"))
+        return rows, touched.tolist()
+
+    def _shape(self, rows: Rows) -> tuple[int, int, int]:
+        return layer_count(rows.equation), len(rows.degrees), len(self.columns)
 
     def _save(self, generation: int, part: int, state: Sequence[np.ndarray]) -> None:
         for layer, values in enumerate(state):
@@ -72,17 +106,12 @@ class Files:
     def _load(self, generation: int, part: int, layer: int) -> np.ndarray:
         return (self.vectors / f"{generation}/{part}-{layer}").load_arrays()["values"]
 
-    def _windows(self, generation: int, layer: int) -> Iterator[Window]:
-        """A layer of all the pages, as few parts at a time as memory demands."""
-        bounds = self.problem.corpus.bounds[[part.start for part in self.parts] + [-1]]
-        most_rows = self.window_bytes // (8 * len(self.columns))
-        first = 0
-        while first < len(self.parts):
-            stop = max(int(np.searchsorted(bounds, bounds[first] + most_rows, "right")) - 1, first + 1)
-            values = aligned_zeros((bounds[stop] - bounds[first], len(self.columns)))
-            np.concatenate([self._load(generation, part, layer) for part in range(first, stop)], out=values)
-            yield Window(values, int(bounds[first]), whole=stop - first == len(self.parts))
-            first = stop
+    def _windows(self, generation: int, layer: int, parts: list[int], mapped: Mapped) -> Iterator[Window]:
+        """The parts' files are read where they lie. Threads share `mapped`, which spares each their page faults."""
+        for part in parts:
+            if part not in mapped:
+                mapped[part] = self._load(generation, part, layer)
+            yield Window(mapped[part], int(self._bounds[part]))
 
 
 class FileVectors:
@@ -103,7 +132,7 @@ class FileVectors:
 
     def sweep(self, step: Step) -> np.ndarray:
         self._generation += 1
-        sums = self._round(str(self._generation), partial(self._files.sweep, self._generation, step))
+        sums = self._round(str(self._generation), partial(self._files.sweep, self._generation, step, {}))
         self._advance()
         if self._generation >= 2:
             (self._files.vectors / str(self._generation - 2)).remove()

@@ -16,6 +16,7 @@ Result = TypeVar("Result")
 _BYTES_A_VALUE = 64
 # On files, wider batches save rounds.
 _WIDEST_ON_FILES = 64
+_FEWEST_PARTS, _SECONDS_A_PART = 2, 0.05
 # Measured by `python -m benchmarks diffusion_plans`.
 ROUND_SECONDS, USUAL_SWEEPS = 0.2, 20
 _SECONDS_AN_ENTRY, _SECONDS_A_FURTHER_COLUMN = 1e-9, 0.35e-9
@@ -81,8 +82,13 @@ def _fastest(engine: Engine, corpus: Corpus, n_columns: int, fitting: int) -> Pl
 
 
 def _partitioned(engine: Engine, corpus: Corpus, n_columns: int) -> Layout:
-    """Half of a task's memory is for its own rows, and half for a window on the others'."""
+    """Half of a task's memory is for its own rows, and half for the files that it maps."""
     values = engine.memory // 2 // _BYTES_A_VALUE
     width = int(np.clip(values // np.diff(corpus.bounds).max(), 1, min(n_columns, _WIDEST_ON_FILES)))
-    waves = -(-corpus.n_pages * width // (values * engine.workers))
-    return Layout("partitioned", runs(n_columns, -(-n_columns // width)), runs(corpus.n_blocks, waves * engine.workers))
+    n_parts = -(-corpus.n_pages * width // values)
+    if engine.on_cluster and not engine.settings.workers:
+        # Executors come and go. Parts much shorter than a round would gain nothing from more of them.
+        n_parts = max(n_parts, int(sweep_seconds(corpus, width) / _SECONDS_A_PART), _FEWEST_PARTS)
+    else:
+        n_parts = -(-n_parts // engine.workers) * engine.workers
+    return Layout("partitioned", runs(n_columns, -(-n_columns // width)), runs(corpus.n_blocks, n_parts))

@@ -123,12 +123,11 @@ class Problem:
     probes: np.ndarray = field(default_factory=lambda: NO_PROBES)
     alphas: np.ndarray = field(default_factory=lambda: np.empty(0))
 
-    def rows(self, blocks: range, degrees: np.ndarray | None = None) -> Rows:
+    def rows(self, blocks: range) -> Rows:
         corpus, directed = self.corpus, self.equation.directed
         loops = np.concatenate([corpus.self_loops(block) for block in blocks]) if directed else None
-        if degrees is None:
-            degrees = np.concatenate([row_sums(corpus.links(b)) if directed else corpus.degrees(b) for b in blocks])
-            degrees = degrees if loops is None else degrees + loops
+        degrees = np.concatenate([row_sums(corpus.links(b)) if directed else corpus.degrees(b) for b in blocks])
+        degrees = degrees if loops is None else degrees + loops
         links = [walked_into(corpus, directed, block) for block in blocks]
         return Rows(corpus.ids(blocks[0]).start, links, degrees, self.equation, loops)
 

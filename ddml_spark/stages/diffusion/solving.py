@@ -11,7 +11,7 @@ from ddml_spark.engine.progress import note, progress
 from ddml_spark.engine.runner import Engine, runs
 from ddml_spark.kernels.diffusion.memory import MapRows, MemoryVectors
 from ddml_spark.kernels.diffusion.solvers import iterate
-from ddml_spark.stages.diffusion.partitioned import Files, FileVectors
+from ddml_spark.stages.diffusion.partitioned import Files, FileVectors, tiled
 from ddml_spark.stages.diffusion.plans import Layout, fits_each_task, lay_out
 from ddml_spark.stages.diffusion.problem import Outcome, Problem, Solved
 from ddml_spark.store.output import Draft
@@ -69,10 +69,10 @@ def _solve_batches(
 
 
 def _on_files(engine: Engine, problem: Problem, layout: Layout, folder: Location, label: str) -> list[Outcome]:
-    outcomes = []
+    outcomes, tiles = [], tiled(engine, problem.corpus, problem.equation.directed)
     with progress(label) as advance:
         for columns in layout.batches:
-            vectors = FileVectors(engine, Files(problem, columns, layout.parts, folder, engine.memory // 4), advance)
+            vectors = FileVectors(engine, Files(problem, columns, layout.parts, folder, tiles), advance)
             if vectors.saved_sweeps:
                 note(f"Resuming after sweep {vectors.saved_sweeps}")
             finish = iterate(vectors, problem.equation, problem.probes)

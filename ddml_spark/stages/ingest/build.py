@@ -52,6 +52,8 @@ def build_corpus(
     weights, unrouted = zip(*engine.map(router.weigh, _shares(spools, _MOST_TASKS)), strict=True)
     bounds = router.cut(weights, settings.block_bytes)
     holds = [content for content, column in _CONTENT.items() if any(spool.has(*column) for spool in spools)]
+    if {spool.integer_categories for spool in spools if spool.has("categories")} == {True}:
+        holds.append("integer_categories")
     _, by_block = engine.chain(
         Round(partial(router.route, spools, bounds), len(spools), "Sorting into blocks"),
         Round(partial(write_block, spools, bounds, holds, out), len(bounds) - 1, "Writing the corpus"),

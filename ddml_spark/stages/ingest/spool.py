@@ -63,6 +63,7 @@ class Spool:
     has_pages: bool
     has_integer_column: bool
     only_integers: bool
+    integer_categories: bool
     vector_lengths: frozenset[int]
 
     def has(self, table: str, column: str | None = None) -> bool:
@@ -129,6 +130,7 @@ def _spool(part: Part, tables: dict[str, pa.Table], location: Location) -> Spool
         has_pages=any(claim in (Claim.LISTED, Claim.WRITTEN) for claim, _ in claimed),
         has_integer_column=any(pa.types.is_integer(tables[name][column].type) for name, column in keys),
         only_integers=pa.types.is_integer(names.type),
+        integer_categories="categories" in tables and pa.types.is_integer(tables["categories"]["category"].type),
         vector_lengths=frozenset(lengths),
     )
 
