@@ -1,19 +1,29 @@
 """The default model's pair weights: a ranker on the signals, fitted so that calibration sees no overfitting."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ddml_spark.kernels.ddml.calibration import LabelledPairs
 from ddml_spark.linking.ranker import Examples, Ranker
-from ddml_spark.linking.signals import Signal
+from ddml_spark.linking.signals import Signal, default_signals
+from ddml_spark.linking.signals.mentions import MENTION
+from ddml_spark.linking.sources import View
 from ddml_spark.stages.score.pairs import PairWeigher
 
 _TREES = 110  # for each half
 _EASY_ROWS = 40_000  # of pairs that are no links and do not look like any
 _EASY = 0.9  # the share of pairs that count as such
 _FEW_LINKS = 50  # categories with fewer links than this count about alike
+_SURE_MENTION = 6.0  # its log-odds before training
+
+
+def content_signals(view: View, without: Sequence[str]) -> list[Signal]:
+    """A new category has no link rates, so a mention takes over their prior. A corpus with few links relies on it."""
+    mention = replace(MENTION, prior={"mention_is_sure": _SURE_MENTION})
+    return [mention if signal is MENTION else signal for signal in default_signals(view.holds, without)]
 
 
 class SignalRows(NamedTuple):

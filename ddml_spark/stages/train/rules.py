@@ -10,10 +10,9 @@ from ddml_spark.kernels.ddml.calibration import LabelledPairs, calibrate
 from ddml_spark.kernels.ddml.graphs import within_budget
 from ddml_spark.kernels.ddml.parameters import Parameters, Preference
 from ddml_spark.linking.ranker import Ranker
-from ddml_spark.linking.signals import default_signals
 from ddml_spark.linking.sources import View
 from ddml_spark.stages.score.pairs import PairWeigher, Reach
-from ddml_spark.stages.train.ranking import SignalRows, cross_fit
+from ddml_spark.stages.train.ranking import SignalRows, content_signals, cross_fit
 from ddml_spark.stages.train.sample import TrainingSample
 from ddml_spark.stages.train.tables import preference_table
 from ddml_spark.store.model import save_decision
@@ -37,7 +36,7 @@ class RuleMaker:
         if view is None:
             weights = weigher.weights(examples.pairs, None)
         else:
-            signals = default_signals(view.holds, self.settings.train.without)
+            signals = content_signals(view, self.settings.train.without)
             learned = judged = SignalRows.of(weigher, examples, signals)
             if self.sample.n_like_scored < self.sample.n_graphs:
                 learned = SignalRows.of(*self._examples(self.sample.n_graphs, view), signals)
