@@ -45,7 +45,11 @@ def fit(
 ) -> Factorisation:
     """Topics of unit length, iterating until the error falls by less than the share `tolerance` of itself.
 
-    `rank` may not exceed either side of the matrix.
+    `matrix` is X, and `rank` may not exceed either of its sides.
+
+    >>> topics, errors = fit(sp.csr_array([[3.0, 4.0], [6.0, 8.0]]), 1)
+    >>> topics.astype(float).round(3).tolist(), errors[-1] < 0.01
+    ([[0.6], [0.8]], True)
     """
     matrix = sp.csr_array(matrix, dtype=np.float32)
     transposed = matrix.T.tocsr()
@@ -67,7 +71,11 @@ def fit(
 
 
 def transform(matrix: sp.csr_array, topics: np.ndarray) -> np.ndarray:
-    """The best W ≥ 0 for fixed topics. A row's result depends on that row alone, and an empty row gets zeros."""
+    """argmin ‖X − W Tᵀ‖² over W ≥ 0, of shape (pages, rank). Each row depends on that row of X alone.
+
+    >>> transform(sp.csr_array([[2.0, 2.0, 5.0], [0, 0, 0]]), np.array([[1.0, 0], [1, 0], [0, 1]])).tolist()
+    [[2.0, 5.0], [0.0, 0.0]]
+    """
     cross = _product(sp.csr_array(matrix), topics)
     return _descend(np.zeros_like(cross), cross, topics.T @ topics, TRANSFORM_SWEEPS)
 
@@ -79,7 +87,11 @@ def statistics(matrix: sp.csr_array, topics: np.ndarray) -> Statistics:
 
 
 def improve_topics(topics: np.ndarray, summary: Statistics) -> np.ndarray:
-    """The other half of a pass: the best topics for the pages that `summary` describes."""
+    """The other half of a pass: argmin ‖X − W Tᵀ‖² over T ≥ 0, for the X and W that `summary` describes.
+
+    >>> improve_topics(np.zeros((2, 1)), statistics(sp.csr_array([[2.0, 6.0]]), np.ones((2, 1)))).tolist()
+    [[0.5], [1.5]]
+    """
     return _descend(topics, summary.cross, summary.gram, TRANSFORM_SWEEPS)
 
 

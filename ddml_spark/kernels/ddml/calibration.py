@@ -73,7 +73,16 @@ def calibrate(
 ) -> tuple[Decision, float]:
     """The decision with the best F1 on `examples`, whose pairs have `weights`, and that F1.
 
-    It adds one level to every marginal and, with `degrees`, a slope -β·log c to each of S and T.
+    It adds one level to every marginal and, with `degrees`, a slope -β·log c to each of S and T. `weights` has shape
+    (pairs,).
+
+    >>> from ddml_spark.kernels.ddml.graphs import all_pairs
+    >>> pairs, flat = all_pairs(np.array([0, 3])), Preference.flat(1)
+    >>> examples = LabelledPairs.of(Graphs.of(np.array([3]), pairs.take(slice(2))), pairs)
+    >>> nodes, weights = Nodes(*np.ones((2, 3, 1), np.float32)), np.array([9.0, 8, 5, 4, 3, 2])
+    >>> decision, f1 = calibrate(Parameters(np.eye(1), flat, flat), nodes, examples, weights, degrees=False)
+    >>> decision.predict(nodes, pairs, weights).linked.tolist(), f1
+    ([True, True, False, False, False, False], 1.0)
     """
     pairs, labels = examples.pairs, examples.labels
     sides = parameters.outgoing, parameters.incoming
@@ -140,7 +149,13 @@ def _climb(value_at: Callable[[np.ndarray], float], starts: np.ndarray, axes: in
 
 
 def fit_odds(gains: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Platt scaling. His softened targets keep it finite where the gains separate the labels."""
+    """Platt scaling: the (a, b) for which σ(a·gain + b) best fits the labels. Both arrays have shape (pairs,).
+
+    His softened targets keep it finite where the gains separate the labels.
+
+    >>> sigmoid(fit_odds(np.array([-1.0, 1.0]), np.array([False, True])).sum()).round(2).item()
+    0.67
+    """
     positives = labels.sum()
     targets = np.where(labels, (positives + 1) / (positives + 2), 1 / (len(labels) - positives + 2))
     unit = float(gains.std()) or 1.0

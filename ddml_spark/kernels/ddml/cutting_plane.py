@@ -97,7 +97,14 @@ class Solution(NamedTuple):
 
 
 def solve(constraints: np.ndarray, penalty: float, concavity: sp.csr_array | None) -> Solution:
-    """Minimise ½‖θ‖² + penalty·ξ subject to ξ ≥ 0 and θ·δψ ≥ Δ - ξ for each row (δψ, Δ) of `constraints`."""
+    """Minimise ½‖θ‖² + penalty·ξ subject to ξ ≥ 0 and θ·δψ ≥ Δ - ξ for each row (δψ, Δ) of `constraints`.
+
+    `constraints` has shape (cuts, len(θ) + 1), and `concavity` is a G for which Gθ ≤ 0 must hold too.
+
+    >>> found = solve(np.array([[1.0, 2.0]]), 0.5, None)
+    >>> found.theta.round(3).tolist(), round(float(found.slack), 3)
+    ([0.5], 1.5)
+    """
     count, width = constraints.shape[0], constraints.shape[1] - 1
     cuts = np.vstack([constraints, np.zeros(width + 1)])  # the last says ξ ≥ 0
     blocks = [[sp.csr_array(-cuts[:, :-1]), sp.csr_array(-np.ones((count + 1, 1)))]]
@@ -118,5 +125,5 @@ def solve(constraints: np.ndarray, penalty: float, concavity: sp.csr_array | Non
 
 
 def violations(constraints: np.ndarray, theta: np.ndarray) -> np.ndarray:
-    """The slack that each constraint needs under θ."""
+    """Δ − θ·δψ: the slack that each constraint needs under θ."""
     return constraints[..., -1] - constraints[..., :-1] @ theta

@@ -40,7 +40,14 @@ class Encoding:
         return cls(topics, bool((vectors < 0).any()), typical_length or 1.0)
 
     def nodes(self, vectors: np.ndarray, bounds: np.ndarray) -> Nodes:
-        """The nodes of the graphs whose rows of `vectors` are `bounds[g]:bounds[g + 1]`. No graph may be empty."""
+        """The nodes of the graphs whose rows of `vectors` are `bounds[g]:bounds[g + 1]`. No graph may be empty.
+
+        For plain `vectors` v of shape (nodes, D), x = v / scale, and z = (x⁺, x⁻, 1), or (x⁺, 1) if not `signed`.
+
+        >>> points, traits = Encoding(topics=False, signed=True, scale=2).nodes(np.array([[2, -4]]), np.array([0, 1]))
+        >>> points.tolist(), traits.tolist()
+        ([[1.0, -2.0]], [[1.0, 0.0, 0.0, 2.0, 1.0]])
+        """
         points = np.ascontiguousarray(vectors / self.scale, dtype=np.float32)
         if self.topics:
             points, traits = _describe_topics(points, bounds)

@@ -39,7 +39,8 @@ def best_subgraph(
 ) -> np.ndarray:
     """Which pairs to link. `prices` holds a first guess for each vertex, and is left holding the answer.
 
-    `ends` is every pair's source, then every pair's target. Sources are the first half of the vertices.
+    `ends` is every pair's source, then every pair's target. Sources are the first half of the vertices. `weights` and
+    the result have shape (pairs,), `prices` (vertices,), and `marginals` are `Marginals` with a row for each vertex.
     """
     n_vertices = len(prices)
     indptr = offsets_of(np.bincount(ends, minlength=n_vertices))

@@ -58,12 +58,20 @@ class Graphs(NamedTuple):
 
 
 def owners(bounds: np.ndarray) -> np.ndarray:
-    """The graph of each node."""
+    """The graph of each node, of shape (nodes,).
+
+    >>> owners(np.array([0, 2, 3])).tolist()
+    [0, 0, 1]
+    """
     return np.repeat(np.arange(len(bounds) - 1, dtype=np.int32), np.diff(bounds))
 
 
 def all_pairs(bounds: np.ndarray, sources: np.ndarray | None = None) -> Pairs:
-    """Every ordered pair of two nodes of one graph, sorted; or only those that start at one of `sources`."""
+    """Every ordered pair of two nodes of one graph, sorted; or only those that start at one of `sources`.
+
+    >>> [ends.tolist() for ends in all_pairs(np.array([0, 2, 4]))]
+    [[0, 1, 2, 3], [1, 0, 3, 2]]
+    """
     sources = np.arange(bounds[-1]) if sources is None else sources
     graph = np.searchsorted(bounds, sources, side="right") - 1
     others = np.diff(bounds)[graph] - 1

@@ -19,7 +19,11 @@ class Marginals(NamedTuple):
     slope: np.ndarray  # (nodes,)
 
     def at(self, degrees: np.ndarray) -> np.ndarray:
-        """The marginals of every node (rows) at each of `degrees` (columns), counted from 1."""
+        """The marginals of every node (rows) at each of `degrees` (columns), counted from 1.
+
+        >>> Marginals(np.array([[3.0, 2.0]]), np.array([1.0])).at(np.array([1, 2, 4])).round(2).tolist()
+        [[3.0, 2.0, 1.31]]
+        """
         width = self.head.shape[1]
         beyond = np.log(np.maximum(degrees / width, 1))
         return self.head[:, np.minimum(degrees, width) - 1] - np.outer(self.slope, beyond)
@@ -64,7 +68,13 @@ class Parameters(NamedTuple):
         return cls.from_arrays({name: np.mean([each[name] for each in arrays], axis=0) for name in arrays[0]})
 
     def similarity(self, nodes: Nodes, src: np.ndarray, dst: np.ndarray) -> np.ndarray:
-        """xᵢᵀMxⱼ for each pair (src, dst)."""
+        """xᵢᵀMxⱼ for each pair (src, dst), of shape (pairs,). M need not be symmetric.
+
+        >>> model = Parameters(np.array([[0.0, 2.0], [0.0, 0.0]]), Preference.flat(1), Preference.flat(1))
+        >>> nodes = Nodes(np.eye(2, dtype=np.float32), np.ones((2, 1), np.float32))
+        >>> model.similarity(nodes, np.array([0, 1]), np.array([1, 0])).tolist()
+        [2.0, 0.0]
+        """
         return row_products(nodes.points @ self.metric.astype(np.float32), nodes.points, src, dst).astype(np.float64)
 
     def marginals(self, nodes: Nodes) -> tuple[Marginals, Marginals]:
@@ -79,6 +89,12 @@ class Parameters(NamedTuple):
 
 
 def nearest_psd(metric: np.ndarray) -> np.ndarray:
-    """The projection onto the cone of positive semidefinite matrices, in the Frobenius norm."""
+    """The projection onto the cone of positive semidefinite matrices, in the Frobenius norm.
+
+    V max(Λ, 0) Vᵀ, of shape (D, D), where (M + Mᵀ) / 2 = V Λ Vᵀ.
+
+    >>> nearest_psd(np.diag([2.0, -3.0])).tolist()
+    [[2.0, 0.0], [0.0, 0.0]]
+    """
     values, vectors = np.linalg.eigh((metric + metric.T) / 2)
     return (vectors * np.maximum(values, 0)) @ vectors.T

@@ -21,7 +21,12 @@ class Generated(NamedTuple):
 
 
 def generate(family: Family, n_graphs: int, size: int, *, dimensions: int = 5, seed: int = 0) -> Generated:
-    """Graphs of `size` nodes, uniform in the unit cube, under one set of parameters drawn from `family`."""
+    """Graphs of `size` nodes, uniform in the unit cube, under one set of parameters drawn from `family`.
+
+    >>> _, vectors, graphs = generate("inner-product", 2, 10)
+    >>> vectors.shape, graphs.sizes.tolist()
+    ((20, 5), [10, 10])
+    """
     rng = np.random.default_rng(seed)
     metric = np.eye(dimensions) if family == "inner-product" else rng.normal(size=(dimensions, dimensions))
     sides = [Preference.flat(dimensions + 1)] * 2

@@ -41,7 +41,15 @@ class Triplets(NamedTuple):
 
 
 def draw(links: TrainingLinks, among: np.ndarray, count: int, rng: np.random.Generator) -> Triplets:
-    """About `count` triplets on the links numbered `among`. A draw whose negative is linked is dropped."""
+    """About `count` triplets on the links numbered `among`. A draw whose negative is linked is dropped.
+
+    The link 0 → 1, among three nodes, can move only to node 2:
+
+    >>> from ddml_spark.kernels.ddml.graphs import Pairs
+    >>> links = TrainingLinks.of(Graphs.of(np.array([3]), Pairs(np.array([0]), np.array([1]))))
+    >>> np.unique(draw(links, np.array([0]), 50, np.random.default_rng(0)).nodes, axis=0).tolist()
+    [[0, 1, 2, 1], [1, 0, 2, 0]]
+    """
     ends = links.ends.take(among.take(rng.integers(len(among), size=count)), axis=0)
     nodes, degrees = np.empty((count, 4), np.int32), np.empty((count, 2), np.float32)
     kept = _draw(ends, rng.random(count), links, nodes, degrees)
@@ -70,14 +78,22 @@ def _draw(ends: np.ndarray, uniform: np.ndarray, links: TrainingLinks, nodes: np
 
 
 def falls(parameters: Parameters, nodes: Nodes, triplets: Triplets) -> np.ndarray:
-    """How far each move lowers F. The share that is positive is an AUC."""
+    """How far each move lowers F, of shape (triplets,). The share that is positive is an AUC."""
     return swap_steps(parameters, nodes, triplets, rate=0.0, degrees=True)[1]
 
 
 def swap_steps(
     parameters: Parameters, nodes: Nodes, triplets: Triplets, *, rate: float, degrees: bool
 ) -> tuple[Parameters, np.ndarray]:
-    """The parameters after a step for each triplet, and each fall as it was met. S and T move only with `degrees`."""
+    """The parameters after a step for each triplet, and each fall as it was met. S and T move only with `degrees`.
+
+    Where moving i→j to i→k lowers F by less than 1, M gains rate · xᵢ(xⱼ − x_k)ᵀ.
+
+    >>> nodes, flat = Nodes(np.eye(3, dtype=np.float32), np.ones((3, 1), np.float32)), Preference.flat(1)
+    >>> move = Triplets(np.array([[0, 1, 2, MOVED_TARGET]], np.int32), np.zeros((1, 2), np.float32))
+    >>> swap_steps(Parameters(np.zeros((3, 3)), flat, flat), nodes, move, rate=0.5, degrees=False)[0].metric[0].tolist()
+    [0.0, 0.5, -0.5]
+    """
     metric = parameters.metric.astype(np.float32)
     sides = np.array([[side.steps[0], side.decay] for side in parameters[1:]], np.float32)
     met = np.empty(len(triplets.nodes), np.float32)
@@ -127,7 +143,10 @@ def _swap_steps(weights: tuple, nodes: Nodes, triplets: Triplets, rates: tuple, 
 
 
 def svm_steps(parameters: Parameters, nodes: Nodes, triplets: Triplets, *, rate: float) -> Parameters:
-    """The paper's SVM: classify xᵢ∘xⱼ as linked or not. Each triplet gives one pair of each class."""
+    """The paper's SVM: classify xᵢ∘xⱼ as linked or not. Each triplet gives one pair of each class.
+
+    A step descends max(0, 1 − y (w·(xᵢ∘xⱼ) + b)) for y = ±1. Then M = diag(w), and b is the level of S.
+    """
     weights = np.append(np.diag(parameters.metric), parameters.outgoing.steps[0, -1])
     _svm_steps(weights, nodes.points, triplets.nodes, rate)
     flat = Preference.flat(nodes.traits.shape[1])
