@@ -5,6 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+QUICK = "--set", "suggest.training_links=400"
+
 
 @pytest.fixture(scope="module")
 def wiki():
@@ -36,7 +38,7 @@ def corpus(make_corpus, wiki):
 def evaluate(ddml, tmp_path_factory):
     def run(*arguments):
         out = tmp_path_factory.mktemp("evaluation")
-        done = ddml("evaluate", *arguments, "--out", out)
+        done = ddml("evaluate", *arguments, *QUICK, "--out", out)
         assert done.exit_code == 0, done.stderr
         return out
 

@@ -10,7 +10,7 @@ import pytest
 from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
 
 from ddml_spark.store.corpus import Corpus
-from tests.evaluate.conftest import edges, figures, manifest, table
+from tests.evaluate.conftest import QUICK, edges, figures, manifest, table
 
 BASELINES = {"fully connected", "tf-idf cosine", "mention rule", "Adamic-Adar"}
 MANUAL = Path(__file__).parents[2] / "docs" / "evaluation.md"
@@ -119,7 +119,9 @@ def test_a_users_scores_meet_the_same_pairs(evaluate, result, corpus, tmp_path):
 def test_scores_that_do_not_fit_are_refused(ddml, result, corpus, tmp_path, rows, cause):
     first = table(result, "pairs", "pages").iloc[0]
     pd.DataFrame(rows(first.src, first.dst), columns=["src", "dst", "score"]).to_csv(tmp_path / "m.csv", index=False)
-    done = ddml("evaluate", corpus, "--split", "pages", "--scores", tmp_path / "m.csv", "--out", tmp_path / "out")
+    done = ddml(
+        "evaluate", corpus, *QUICK, "--split", "pages", "--scores", tmp_path / "m.csv", "--out", tmp_path / "out"
+    )
     assert done.exit_code == 1
     assert cause in done.stderr
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.evaluate.conftest import edges, table
+from tests.evaluate.conftest import QUICK, edges, table
 
 
 def ingested(ddml, folder, wiki, links):
@@ -35,7 +35,8 @@ def test_scores_are_those_of_notes_that_never_had_the_hidden_links(ddml, evaluat
 
     pairs[["src", "dst"]].to_parquet(tmp_path / "pairs.parquet")
     unlinked = ingested(ddml, tmp_path / "unlinked", wiki, known)
-    assert ddml("suggest", unlinked, "--pairs", tmp_path / "pairs.parquet", "--out", tmp_path / "fair").exit_code == 0
+    done = ddml("suggest", unlinked, "--pairs", tmp_path / "pairs.parquet", *QUICK, "--out", tmp_path / "fair")
+    assert done.exit_code == 0
     fair = pairs.merge(table(tmp_path / "fair", "suggestions"), "left", ["src", "dst"])
     np.testing.assert_allclose(fair.suggest, fair.score, atol=1e-4)
     labelled = fair.link & fair.dst.isin([dst for _, dst in known])

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from tests.evaluate.conftest import edges, figures, manifest, table
+from tests.evaluate.conftest import QUICK, edges, figures, manifest, table
 
 SPLIT = "test links"
 
@@ -89,7 +89,7 @@ def test_unknown_names_and_loops_are_skipped_and_counted(evaluate, benchmark, tm
 
 def test_a_model_is_refused_only_if_it_saw_the_test_links(ddml, benchmark, tmp_path):
     for name, code in (("training", 0), ("whole", 1)):
-        assert ddml("suggest", benchmark[name], "--out", tmp_path / name).exit_code == 0
+        assert ddml("suggest", benchmark[name], *QUICK, "--out", tmp_path / name).exit_code == 0
         options = *benchmark["options"], "--model", tmp_path / name, "--out", tmp_path / f"{name}-out"
         done = ddml("evaluate", benchmark[name], *options)
         assert (done.exit_code, "has seen whatever is held out" in done.stderr) == (code, bool(code))

@@ -96,5 +96,5 @@ def test_the_papers_options(engine, change):
     assert score > 0.85
     assert model.manifest["solver"]["converged"]
     assert model.manifest["concave"] == ("cutting_plane.concave" not in change)
-    metric = model.rule(signals=False).parameters.metric
+    metric = model.parameters().metric
     assert np.allclose(metric, metric.T) == ("psd" in change)

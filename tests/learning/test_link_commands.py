@@ -80,7 +80,7 @@ def test_a_model_finds_the_links_of_a_corpus_that_it_never_saw(run, model, new):
     assert predicted(out) == set(NEW["links"])
     for row in rows:
         assert (row["score"] > 0) == row["predicted"] == (row["probability"] > 0.5)
-        assert (row["reason"] == f'mentions "{row["dst"]}"') == row["predicted"]
+        assert row["reason"].startswith(f'mentions "{row["dst"]}"') == row["predicted"]
     assert pq.read_table(out / "links").schema.field("src").type == pa.string()
     assert manifest(out)["exact"]
 
@@ -166,7 +166,7 @@ def test_the_wikipedia_protocol_is_one_command(run, known):
     assert len(metrics) == 7
     densities = [len(wiki(0, [25] * (n + 1))["links"]) - len(wiki(0, [25] * n)["links"]) for n in (2, 3)]
     assert metrics["none", "fully connected"]["f1"] == pytest.approx(np.mean([2 * n / (n + 600) for n in densities]))
-    assert (out / "report.html").read_text().count("<svg") == 6
+    assert (out / "report.html").read_text().count("<figure") == 6
 
 
 def test_bad_input_is_named(ddml, run, model, known, new, make_corpus, tmp_path):
