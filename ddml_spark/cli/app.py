@@ -18,7 +18,7 @@ from ddml_spark.engine.progress import showing_progress
 from ddml_spark.errors import DdmlError, PlatformError, SetupError, explained, printable
 
 _COMMANDS = {
-    "The main job": ("demo", "run", "apply", "fetch"),
+    "The main job": ("demo", "run", "apply", "check", "fetch"),
     "Its stages, one by one": ("ingest", "features", "train", "score", "suggest", "rank", "classify", "evaluate"),
     "More": ("communities", "paper", "show", "report", "doctor", "settings", "pack"),
 }
