@@ -98,6 +98,7 @@ def suggest(
     targets: Table | None = None,
     pairs: Table | None = None,
     draft: Path | Sequence[Path] | None = None,
+    decisions: Table | None = None,
     model: Path | None = None,
     top: int | None = None,
     min_probability: float | None = None,
@@ -108,10 +109,10 @@ def suggest(
     """(src, dst, score, probability, rank, …): the missing links of all pages, or of `pages`, or of `draft` files.
 
     Only `targets` are suggested, if given. With `pairs`, exactly those are scored. `model` is the `out` of an earlier
-    call, whose ranker is used in place of training one.
+    call, whose ranker is used in place of training one. What `decisions` accept or reject is left out.
     """
     own = {"suggest.top": top, "suggest.min_probability": min_probability, "suggest.method": method}
-    tables = {"pages": pages, "targets": targets, "pairs": pairs}
+    tables = {"pages": pages, "targets": targets, "pairs": pairs, "decisions": decisions}
     with Call(options, graph, *tables.values(), own=own | {"diffusion.skip_unknown": skip_unknown}) as call:
         corpus, drafts = corpus_of(call, graph), [os.fspath(path) for path in listed(draft) or ()]
         earlier = (

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ddml_spark.cli.ingest import InputOptions
 from ddml_spark.cli.job import Job, PresetOption, option_groups
+from ddml_spark.cli.keeping import DecisionsOption
 
 if TYPE_CHECKING:
     from ddml_spark.config import Settings
@@ -13,10 +14,10 @@ if TYPE_CHECKING:
 
 
 @option_groups
-def command(job: Job, given: InputOptions, preset: PresetOption = None) -> None:
+def command(job: Job, given: InputOptions, decisions: DecisionsOption = None, preset: PresetOption = None) -> None:
     """Ingest, learn, evaluate, score, suggest and rank, resuming where the last run stopped."""
     with reported_run(job, job.settings(given.settings(), preset)) as run:
-        run.all_stages(given.inputs())
+        run.all_stages(given.inputs(), decisions)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option
 
 from ddml_spark.cli.job import CorpusArgument, Job, option_groups
+from ddml_spark.cli.keeping import DecisionsOption
 
 
 @option_groups
@@ -20,6 +21,7 @@ def command(
     draft: Annotated[
         list[str] | None, Option(metavar="FILE...", help="Links from new texts into a run, with no new ingest.")
     ] = None,
+    decisions: DecisionsOption = None,
     model: Annotated[
         str | None,
         Option(metavar="DIR", help="An earlier run's suggestions, whose model is used in place of training."),
@@ -42,7 +44,8 @@ def command(
     options["diffusion.skip_unknown"] = skip_unknown or None
     opened, drafts = Corpus.open(corpus), [*(draft or ()), *(more_drafts or ())]
     earlier = Model.open(model, "suggestions") if model else model_beside(opened) if drafts else None
-    lists = {role: path for role, path in {"pages": pages, "targets": targets, "pairs": pairs}.items() if path}
+    tables = {"pages": pages, "targets": targets, "pairs": pairs, "decisions": decisions}
+    lists = {role: path for role, path in tables.items() if path}
     inputs = [opened, *lists.values(), *drafts, earlier]
     with job.writing("suggestions", inputs, options, roles=list(lists)) as (engine, settings, out):
         suggest(engine, opened, settings, out, Request(**lists, drafts=drafts, model=earlier))

@@ -1,5 +1,6 @@
 """What a keeper has accepted and rejected: rows of src, dst, decision and perhaps anchor."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
@@ -33,6 +34,15 @@ class Patterns:
     def has_anchors(self) -> bool:
         return bool(self.rows["anchor"].null_count < len(self.rows))
 
+    @property
+    def targets(self) -> np.ndarray:
+        """The pages to which every link matches."""
+        return self.rows.filter(pc.field("src").is_null() & pc.field("anchor").is_null())["dst"].to_numpy()
+
+    @property
+    def most_of_one_source(self) -> int:
+        return int(np.unique(self.rows["src"].drop_null(), return_counts=True)[1].max(initial=0))
+
     def match(self, src: np.ndarray, dst: np.ndarray, anchors: pa.Array | pa.ChunkedArray | None = None) -> np.ndarray:
         """Which of these links some row matches. A link without an anchor matches no row that has one."""
         words = pa.nulls(len(src), pa.large_string()) if anchors is None else _folded(anchors)
@@ -53,12 +63,17 @@ class Decisions:
     rejected: Patterns
 
     @classmethod
-    def read(cls, engine: Engine, corpus: Corpus, path: str | None, settings: "Settings") -> Self:
-        """A row without a decision is still open, and is passed over. With no path, nothing is decided."""
+    def read(
+        cls, engine: Engine, corpus: Corpus, path: str | None, settings: "Settings", drafts: Sequence[str] = ()
+    ) -> Self:
+        """A row without a decision is still open, and is passed over. With no path, nothing is decided.
+
+        Of `drafts` that are no pages yet, the one at position i gets the id `n_pages + i`.
+        """
         given = read_small_table(engine, "decisions", path, settings, corpus.names()) if path else _NO_ROWS
         given = given.filter(given["decision"].is_valid())
         decisions = pa.array([_decision(row, str(path)) for row in given.to_pylist()], pa.string())
-        (src, src_ids), (dst, dst_ids) = (_pages(corpus, as_strings(given[end])) for end in ("src", "dst"))
+        (src, src_ids), (dst, dst_ids) = _pages(corpus, given["src"], drafts), _pages(corpus, given["dst"])
         anchors = _unguarded(as_strings(given["anchor"] if "anchor" in given.column_names else pa.nulls(len(given))))
         rows = pa.table({"src": src_ids, "dst": dst_ids, "anchor": anchors})
         is_current = pc.greater_equal(pc.min_element_wise(src_ids, dst_ids, pa.scalar(0, pa.int32())), 0)
@@ -95,10 +110,18 @@ def _decision(row: dict[str, object], path: str) -> str:
     return decision
 
 
-def _pages(corpus: Corpus, cells: pa.Array) -> tuple[pa.Array, pa.Array]:
+def _pages(corpus: Corpus, column: pa.ChunkedArray, drafts: Sequence[str] = ()) -> tuple[pa.Array, pa.Array]:
     """The names and their ids, which are -1 for a page that has gone and null for an empty cell."""
-    bare = _unguarded(cells)
-    ids, as_typed = corpus.find(bare.fill_null("")), corpus.find(cells.fill_null(""))
+
+    def find(names: pa.Array) -> np.ndarray:
+        ids, at = (
+            corpus.find(names.fill_null("")),
+            pc.index_in(names, pa.array(drafts, names.type)).fill_null(-1).to_numpy(),
+        )
+        return np.where((ids < 0) & (at >= 0), corpus.n_pages + at, ids)
+
+    bare = _unguarded(cells := as_strings(column))
+    ids, as_typed = find(bare), find(cells)
     keeps_apostrophe = (ids < 0) & (as_typed >= 0)
     ids = np.where(keeps_apostrophe, as_typed, ids)
     return pc.if_else(keeps_apostrophe, cells, bare), pa.array(ids, pa.int32(), mask=np.asarray(cells.is_null()))

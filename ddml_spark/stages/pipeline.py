@@ -10,7 +10,7 @@ from ddml_spark.stages.evaluate import evaluate
 from ddml_spark.stages.features import features
 from ddml_spark.stages.rank import rank, related
 from ddml_spark.stages.score import score
-from ddml_spark.stages.suggest import suggest
+from ddml_spark.stages.suggest import Request, suggest
 from ddml_spark.stages.train import train
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.model import Model
@@ -22,6 +22,7 @@ class Given(NamedTuple):
     corpus: Corpus
     settings: Settings
     stages: Mapping[str, Stored]  # those that the stage reads, unless they were skipped
+    decisions: str | None = None  # the path of the keeper's table, for a stage that takes it
 
 
 class Stage(NamedTuple):
@@ -31,6 +32,7 @@ class Stage(NamedTuple):
     reads: tuple[str, ...] = ()  # earlier stages besides the corpus, by folder
     settings: Mapping[str, Any] = {}  # by dotted key, over the run's own
     arguments: Mapping[str, Any] = {}  # whatever else decides its result
+    takes_decisions: bool = False
 
 
 def _of_corpus(stage: Callable[[Engine, Corpus, Settings, Draft], None]) -> Callable[[Given, Draft], None]:
@@ -47,12 +49,16 @@ def _score(given: Given, out: Draft) -> None:
     score(given.engine, given.corpus, Model.open(given.stages["model"].location), given.settings, out)
 
 
+def _suggest(given: Given, out: Draft) -> None:
+    suggest(given.engine, given.corpus, given.settings, out, Request(decisions=given.decisions))
+
+
 STAGES = (
     Stage("features", "features", _of_corpus(features)),
     Stage("model", "model", _train, reads=("features",)),
     Stage("evaluation", "evaluation", _of_corpus(evaluate)),
     Stage("links", "links", _score, reads=("model",)),
-    Stage("suggestions", "suggestions", _of_corpus(suggest)),
+    Stage("suggestions", "suggestions", _suggest, takes_decisions=True),
     Stage("ranks", "ranks", _of_corpus(rank), settings={"rank.method": "pagerank"}),
     Stage("related", "ranks", _of_corpus(related), settings={"rank.method": "diffusion"}),
 )

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from ddml_spark.config import Settings
+from ddml_spark.editing.decisions import Decisions
 from ddml_spark.engine.frames import TABLE_PREFIX
 from ddml_spark.engine.location import Location, damaged
 from ddml_spark.engine.progress import note
@@ -54,17 +55,21 @@ class Run:
                 self.engine.forget()
             self._write_manifest()
 
-    def all_stages(self, inputs: Inputs) -> None:
+    def all_stages(self, inputs: Inputs, decisions: str | None = None) -> None:
         recipe = Recipe("corpus", inputs.paths, self.settings, roles=list(inputs.tables))
         self.write("corpus", recipe, partial(ingest, self.engine, inputs, self.settings))
         corpus = Corpus.open(self.out / "corpus")
+        # A mistake in the table should show before the long stages, not after them.
+        Decisions.read(self.engine, corpus, decisions, self.settings)
         for stage in STAGES:
-            self._run(stage, corpus)
+            self._run(stage, corpus, decisions if stage.takes_decisions else None)
 
-    def _run(self, stage: Stage, corpus: Corpus) -> None:
+    def _run(self, stage: Stage, corpus: Corpus, decisions: str | None) -> None:
         sources = {name: self.done[name] for name in stage.reads if name in self.done}
-        given = Given(self.engine, corpus, self.settings.changed(stage.settings), sources)
-        recipe = Recipe(stage.kind, [corpus, *sources.values()], given.settings, **stage.arguments)
+        given = Given(self.engine, corpus, self.settings.changed(stage.settings), sources, decisions)
+        recipe = Recipe(
+            stage.kind, [corpus, *sources.values(), *filter(None, [decisions])], given.settings, **stage.arguments
+        )
         self.write(stage.folder, recipe, partial(stage.write, given))
 
     def write(self, name: str, recipe: Recipe, write: Callable[[Draft], None]) -> None:

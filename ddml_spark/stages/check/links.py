@@ -1,6 +1,5 @@
 """The problems that the links alone show: broken links, orphans and dead ends."""
 
-import os
 import re
 from collections import Counter, defaultdict
 from difflib import get_close_matches
@@ -47,7 +46,10 @@ class LikelyPages:
     def __init__(self, corpus: Corpus) -> None:
         names, aliases = as_strings(corpus.names()).to_pylist(), corpus.table("aliases")
         self._pages = defaultdict[str, set[str]](set)
-        for page, alias in (*enumerate(names), *zip(aliases["id"].to_pylist(), aliases["alias"].to_pylist(), strict=True)):
+        for page, alias in (
+            *enumerate(names),
+            *zip(aliases["id"].to_pylist(), aliases["alias"].to_pylist(), strict=True),
+        ):
             self._pages[_key(alias)].add(names[page])
 
     def meant_by(self, target: str, source: str) -> str | None:
@@ -56,10 +58,11 @@ class LikelyPages:
         key = _key(path)
         if key and key not in self._pages:
             key = next(iter(get_close_matches(key, self._candidates(key), 1, _SIMILAR_ENOUGH)), "")
-        folders = set(path.split("/")[:-1])
+        named, own = set(path.split("/")[:-1]), set(source.split("/")[:-1])
 
         def likeness(name: str) -> tuple[int, int, str]:
-            return len(folders.intersection(name.split("/"))), len(os.path.commonprefix([name, source])), name
+            steps = set(name.split("/")[:-1])
+            return len(steps & named), len(steps & own), name
 
         return max(self._pages.get(key, ()) if key else (), key=likeness, default=None)
 

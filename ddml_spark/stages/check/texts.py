@@ -41,7 +41,9 @@ def missing_links(index: Index, rejected: Patterns, block: int) -> pa.Table:
     kept = np.flatnonzero(words.is_valid())
     targets = as_strings(index.names.take(pairs.dst[kept]))
     named = zip(words.take(kept).to_pylist(), targets.to_pylist(), strict=True)
-    return problems(pairs.src[kept], [f'"{each}" could link to {name}' for each, name in named], targets, lines.take(kept))
+    return problems(
+        pairs.src[kept], [f'"{each}" could link to {name}' for each, name in named], targets, lines.take(kept)
+    )
 
 
 def _sources(index: Index, block: int) -> Sources:

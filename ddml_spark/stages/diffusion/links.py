@@ -7,14 +7,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ddml_spark.config import Settings
+from ddml_spark.editing.decisions import Patterns
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError, MissingInput
 from ddml_spark.kernels.csr import Csr, pair_keys
 from ddml_spark.kernels.diffusion.equation import Equation
-from ddml_spark.kernels.diffusion.push import Search, one_each, push
+from ddml_spark.kernels.diffusion.push import Found, Search, one_each, push
 from ddml_spark.kernels.topology.neighbours import common_neighbours
-from ddml_spark.linking.scorer import suggestions_table
+from ddml_spark.linking.scorer import ranks_in, suggestions_table
 from ddml_spark.linking.wording import joined
 from ddml_spark.stages.diffusion.hidden_links import ranking_equation
 from ddml_spark.stages.diffusion.link_odds import LinkOdds, fit_link_odds
@@ -26,10 +27,13 @@ from ddml_spark.store.output import Draft
 _EXACT_WORK = 1_000_000
 
 
-def suggest_by_diffusion(engine: Engine, corpus: Corpus, lists: Location, settings: Settings, out: Draft) -> None:
+def suggest_by_diffusion(
+    engine: Engine, corpus: Corpus, lists: Location, settings: Settings, out: Draft, settled: Patterns | None = None
+) -> None:
     """Write each page's best `suggestions`, and the `best` pairs of all. A link either way makes a pair linked.
 
     `lists` is a file of the `pages` to suggest for, and a mask of those `allowed` as targets.
+    The `settled` pairs are left out.
     """
     if not corpus.n_links:
         raise MissingInput("The corpus has no links to spread along. Use --method learned, or `ddml score`.")
@@ -44,7 +48,7 @@ def suggest_by_diffusion(engine: Engine, corpus: Corpus, lists: Location, settin
         )
     if n_pages * corpus.n_links <= _EXACT_WORK:
         search = search._replace(precision=diffusion.tolerance)
-    job = _Suggesting(graph, equation, search, odds, least, lists, out)
+    job = _Suggesting(graph, equation, search, odds, least, lists, out, settled)
     work = enumerate(query_shares(engine, n_pages))
     lengths, errors, leaders = zip(*engine.map(job.run, work, f"Suggesting: {job.graph.plan} plan"), strict=True)
     src, dst, scores = map(np.concatenate, zip(*leaders, strict=True))
@@ -62,12 +66,20 @@ class _Suggesting:
     min_probability: float
     lists: Location
     out: Draft
+    settled: Patterns | None
 
     def run(self, work: tuple[int, range]) -> tuple[int, float, tuple[np.ndarray, ...]]:
         index, share = work
         (pages, allowed), names = self.lists.load_arrays().values(), self.graph.corpus.names()
         pages, (links, degrees) = pages[share.start : share.stop], self.graph.load()
-        found = push(links, degrees, one_each(pages), self.equation, self.search, allowed)
+        top, n_settled = self.search.top, self.settled.most_of_one_source if self.settled else 0
+        found = push(links, degrees, one_each(pages), self.equation, self.search._replace(top=top + n_settled), allowed)
+        if self.settled:
+            kept = np.flatnonzero(~self.settled.match(pages[found.queries], found.pages))
+            kept = kept[ranks_in(found.queries[kept]) <= top]
+            found = Found(
+                found.queries[kept], found.pages[kept], found.scores[kept], found.errors[kept], found.unfinished
+            )
         src, dst, scores = pages[found.queries], found.pages, found.scores
         probabilities = self.odds.probabilities(links, src, found) if self.odds else pa.nulls(len(src), pa.float64())
         ends, reasons = (names.take(src), names.take(dst)), _reasons(links, src, dst)

@@ -14,6 +14,7 @@ from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError
 from ddml_spark.stages.index import index_of
 from ddml_spark.stages.lists import Listed, listed_pages, listed_pairs
+from ddml_spark.stages.suggest.decided import read_decided
 from ddml_spark.stages.suggest.drafts import link_drafts, named_drafts
 from ddml_spark.stages.suggest.model import trained_scorer
 from ddml_spark.stages.suggest.tasks import Suggesting, Written
@@ -34,6 +35,7 @@ class Request:
     pairs: Listed | None = None
     drafts: Sequence[str] = ()
     model: Model | None = None
+    decisions: str | None = None  # the path of a table of what is not to be suggested again
 
 
 def suggest(engine: Engine, corpus: Corpus, settings: Settings, out: Draft, request: Request | None = None) -> None:
@@ -49,19 +51,22 @@ def suggest(engine: Engine, corpus: Corpus, settings: Settings, out: Draft, requ
         )
     if not len(pages):
         raise DdmlError("The list of pages is empty. Name at least one page, or give no list to take them all.")
+    drafts, decided = named_drafts(request.drafts, corpus) if request.drafts else {}, None
+    if request.decisions:
+        decided = read_decided(engine, corpus, request.decisions, settings, out, list(drafts.values()))
+        allowed[decided.settled.targets] = False
     (lists := engine.scratch()).save_arrays(pages=pages, allowed=allowed)
     if settings.suggest.method == "diffusion":
         from ddml_spark.stages.diffusion import suggest_by_diffusion
 
-        suggest_by_diffusion(engine, corpus, lists, settings, out)
+        suggest_by_diffusion(engine, corpus, lists, settings, out, decided and decided.settled)
         return
     pairs = None if request.pairs is None else listed_pairs(engine, corpus, request.pairs, "pairs", settings, out)
-    drafts = named_drafts(request.drafts, corpus) if request.drafts else {}
     if drafts:
         index_of(engine, corpus, verify=False)  # the parts that grow with the text are never read
     trained = trained_scorer(engine, corpus, settings, request.model)
     trained.save(out)
-    job = Suggesting(trained.scorer, settings.suggest, lists, out)
+    job = Suggesting(trained.scorer, settings.suggest, lists, out, decided)
     if drafts:
         written = [link_drafts(job, drafts, settings.tables)]
     elif pairs is not None:
