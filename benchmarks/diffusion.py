@@ -88,7 +88,7 @@ def _classify_rows(contest: Contest) -> Iterator[Row]:
     seeds, y = np.random.default_rng(0).choice(n_pages, 200, replace=False), np.zeros(n_pages)
     y[seeds] = np.resize([1, -1], len(seeds))
     pq.write_table(pa.table({"name": seeds, "label": y[seeds].astype(int)}), labels)
-    options = ("--labels", labels, "--set", "classify.balance=false")
+    options = ("--labels", labels, "--method", "diffusion", "--set", "classify.balance=false")
     partitioned, local = (contest.ours("classify", *options, *plan) for plan in (PARTITIONED, ()))
     ours = pq.read_table(contest.folder / "classify" / "labels")["label"].fill_null(0).to_numpy()
     exact = limit_of(diffusion_iterates(contest.graph, y))

@@ -14,8 +14,8 @@ from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
 from ddml_spark.sources.tables import read_small_table
 from ddml_spark.stages.classify import classify
-from ddml_spark.stages.diffusion import suggest_by_diffusion
 from ddml_spark.stages.ingest import derive_corpus
+from ddml_spark.stages.suggest import Request, suggest
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.output import Draft
 
@@ -42,7 +42,8 @@ def link_trial(engine: Engine, corpus: Corpus, settings: Settings) -> tuple[floa
     src, dst = links.entry_rows()[hidden], links.indices[hidden]
     rest = derive_corpus(engine, corpus, engine.scratch(), hidden_links=(np.r_[src, dst], np.r_[dst, src]))
     out = Draft.in_scratch(engine.scratch(), "suggestions")
-    suggest_by_diffusion(engine, rest, np.unique(src), settings, out)
+    pages = pa.table({"name": rest.names().take(np.unique(src))})
+    suggest(engine, rest, settings.changed({"suggest.method": "diffusion"}), out, Request(pages=pages))
     found = out.seal().table("suggestions")
     pairs = set(zip(rest.find(found["src"]), rest.find(found["dst"]), strict=True))
     return float(np.mean([pair in pairs for pair in zip(src, dst, strict=True)])), out.facts["alpha"]

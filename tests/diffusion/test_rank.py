@@ -7,8 +7,8 @@ import pytest
 from graphs import FIGURE_3, communities_graph, corpus_of, dense_kernel, dense_pagerank, random_links
 
 from ddml_spark.errors import DdmlError, MissingInput
-from ddml_spark.stages.diffusion import suggest_by_diffusion
 from ddml_spark.stages.rank import ordering, related
+from ddml_spark.stages.suggest import Request, suggest
 
 PLANS = ["local", "replicated", "partitioned"]
 LINKS = random_links(0, n=60, density=0.03)
@@ -22,6 +22,14 @@ def corpus(make_corpus):
     made = corpus_of(make_corpus, LINKS, block_bytes=1500)
     assert 2 < made.n_blocks < 20
     return made
+
+
+@pytest.fixture
+def suggested(run_stage):
+    return lambda corpus, settings, pages=None: run_stage(
+        lambda engine, chosen, out: suggest(engine, corpus, chosen, out, Request(pages=pages)),
+        settings | {"suggest.method": "diffusion"},
+    )
 
 
 def scores_of(result, query):
@@ -191,20 +199,20 @@ def test_alpha_is_chosen_from_hidden_links(ranked, make_corpus, plan):
 
 
 @pytest.mark.parametrize(("alpha", "pair"), [(0.9, "C"), (0.95, "AB")])
-def test_link_prediction_in_figure_3(run_stage, make_corpus, alpha, pair):
+def test_link_prediction_in_figure_3(suggested, make_corpus, alpha, pair):
     toy = make_corpus(links=FIGURE_3[:-1])
-    result = run_stage(lambda *stage: suggest_by_diffusion(stage[0], toy, None, *stage[1:]), {"diffusion.alpha": alpha})
+    result = suggested(toy, {"diffusion.alpha": alpha})
     best = result.table("best").to_pylist()[0]
     assert set(pair) <= {best["src"], best["dst"]}
     assert best["score"] / (1 - alpha) == pytest.approx({0.9: 0.5190, 0.95: 1.2651}[alpha], abs=6e-5)
 
 
 @pytest.mark.parametrize("plan", PLANS)
-def test_suggestions_are_each_pages_best_unlinked_pages(run_stage, make_corpus, plan):
+def test_suggestions_are_each_pages_best_unlinked_pages(suggested, make_corpus, plan):
     links, _ = communities_graph(0, size=10, inside=0.5, across=0.1)
     graph, pages = corpus_of(make_corpus, links), np.array([2, 11, 29])
     settings = {"suggest.top": 3, "diffusion.plan": plan}
-    result = run_stage(lambda *stage: suggest_by_diffusion(stage[0], graph, pages, *stage[1:]), settings)
+    result = suggested(graph, settings, pages.tolist())
     unlinked = dense_kernel(links, 0.9) * (links + links.T + np.eye(30) == 0)
     assert result.table("suggestions")["dst"].to_pylist() == np.argsort(-unlinked[pages])[:, :3].ravel().tolist()
     np.testing.assert_allclose(
@@ -212,11 +220,11 @@ def test_suggestions_are_each_pages_best_unlinked_pages(run_stage, make_corpus, 
     )
 
 
-def test_probabilities_are_calibrated_on_links_that_are_really_missing(run_stage, make_corpus, shared_data):
+def test_probabilities_are_calibrated_on_links_that_are_really_missing(suggested, make_corpus, shared_data):
     whole = nx.read_edgelist(shared_data / "citation" / "cora" / "links.tsv", comments="src")
     random = np.random.default_rng(1)
     graph = make_corpus(links=[link for link in whole.edges if random.random() > 0.1])
-    found = run_stage(lambda *stage: suggest_by_diffusion(stage[0], graph, None, *stage[1:])).table("suggestions")
+    found = suggested(graph, {}).table("suggestions")
     rows = found.sort_by("probability").to_pylist()
     for third in np.array_split([(row["probability"], whole.has_edge(row["src"], row["dst"])) for row in rows], 3):
         # A third holds about a hundred true links, and the fit saw about as few.
