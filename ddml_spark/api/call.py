@@ -1,11 +1,10 @@
 """One call of the API: DataFrames become files, a stage runs on them, and its table comes back as a DataFrame."""
 
-import atexit
 import os
 import tempfile
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, Self, TypedDict
 
 from pyspark.sql import DataFrame, SparkSession
@@ -18,6 +17,7 @@ from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError, did_you_mean
 from ddml_spark.stages.job import Recipe
 from ddml_spark.store.output import Draft, Stored
+from ddml_spark.store.temporary import folder_until_exit, temporary_folder
 
 Path = str | os.PathLike[str]
 Table = DataFrame | Path
@@ -51,9 +51,11 @@ class Call:
         self.spark = options.get("spark") or _session_of(inputs)
         self._out, self._overwrite = options.get("out"), options.get("overwrite", False)
         self._root = self._scratch_root()
-        self.engine = Engine(self._root, self.settings.engine, session=self.spark)
+        self._held = ExitStack()
+        folder = self._held.enter_context(temporary_folder(self._root))
+        self.engine = Engine(folder, self.settings.engine, session=self.spark)
         # Apart from the engine's scratch space, which is cleared after each stage.
-        self._files = self.fresh("inputs")
+        self._files = folder / "inputs"
 
     def __enter__(self) -> Self:
         self.engine.__enter__()
@@ -61,7 +63,7 @@ class Call:
 
     def __exit__(self, _: object, error: BaseException | None, *__: object) -> None:
         self.engine.__exit__()
-        self._files.remove()
+        self._held.close()
         if isinstance(error, DdmlError):
             error.args = (in_python_terms(str(error), self._files),)
 
@@ -80,8 +82,7 @@ class Call:
     def writing(self, kind: str, *inputs: str | Stored | None, **arguments: Any) -> Iterator[Draft]:
         """The draft of the call's result, which `result` and `frame` read afterwards."""
         if self._out is None:
-            self._out = str(location := self.fresh(kind))
-            atexit.register(location.remove)
+            self._out = str(self.fresh(kind))
         recipe = Recipe(kind, [each for each in inputs if each], self.settings, **arguments)
         with recipe.writing(self.engine, self.result, overwrite=self._overwrite) as draft:
             yield draft
@@ -95,8 +96,8 @@ class Call:
         return read_frame(self.spark, self.result / table)
 
     def fresh(self, name: str) -> Location:
-        """A place that outlasts the call, until the caller removes it."""
-        return self._root / f"ddml-{name}-{uuid.uuid4().hex[:12]}"
+        """A place that lasts until Python exits."""
+        return folder_until_exit(self._root) / f"ddml-{name}-{uuid.uuid4().hex[:12]}"
 
     def _scratch_root(self) -> Location:
         if named := self.settings.engine.scratch or self.spark.conf.get(SCRATCH_PROPERTY, None):

@@ -35,7 +35,7 @@ def in_python_terms(message: str, inputs: Location) -> str:
     pieces = re.split(_QUOTED, message)
     for pattern, reword in _REWORDINGS.items():
         pieces[::2] = [
-            re.sub(rf"(?<![^\s(]){pattern}", lambda found, reword=reword: reword(*found.groups()), piece)  # type: ignore[misc]
+            re.sub(rf"(?<![^\s(]){pattern}", lambda found, reword=reword: reword(*found.groups()), piece)
             for piece in pieces[::2]
         ]
     return "".join(pieces)

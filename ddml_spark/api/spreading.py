@@ -45,8 +45,8 @@ def rank(
     if named == []:
         raise DdmlError("`targets` is empty. List the pages that may be ranked, or leave it out to rank them all.")
     own = {"rank.top": top, "rank.method": method, "rank.unlinked": unlinked}
-    own |= {"diffusion.alpha": alpha, "diffusion.skip_unknown": skip_unknown}
-    with Call(options, graph, queries, targets, own=own) as call:
+    shared = {"diffusion.alpha": alpha, "diffusion.skip_unknown": skip_unknown}
+    with Call(options, graph, queries, targets, own={**own, **shared}) as call:
         corpus, predictor = corpus_of(call, graph), stored(model, "model")
         path = None if queries is None else call.path(queries, "queries")
         table = None if named or targets is None else call.path(cast(Table, targets), "targets")

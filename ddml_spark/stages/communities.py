@@ -40,7 +40,7 @@ def communities(engine: Engine, corpus: Corpus, settings: Settings, out: Draft) 
         spark.conf.set("spark.sql.shuffle.partitions", str(max(engine.workers, corpus.n_blocks)))
     graph = as_graph_frame(spark, corpus)
     note(f"Running {settings.communities.method.replace('-', ' ')} in GraphFrames")
-    with spark_errors():
+    with spark_errors(), engine.described(settings.communities.method):
         by_components = settings.communities.method == "components"
         found = _components(graph) if by_components else _label_propagation(graph, settings.communities.iterations)
         try:

@@ -42,7 +42,7 @@ def test_a_graph_frames_vertices_and_weights_count_and_only_the_result_remains(s
     expected.add_nodes_from(range(1, 5))
     expected.add_weighted_edges_from(edge[:3] for edge in edges)
     assert ranks == pytest.approx(nx.pagerank(expected), abs=1e-4)
-    assert [path.name.rpartition("-")[0] for path in scratch.iterdir()] == ["ddml-ranks"]
+    assert [path.name.rpartition("-")[0] for path in scratch.glob("*/files/*")] == ["ddml-ranks"]
 
 
 def test_functions_give_what_the_commands_write(spark, ddml, rings, tmp_path):
@@ -90,7 +90,7 @@ def test_bad_input_names_its_cause_and_leaves_nothing(spark, rings, scratch):
         api.classify(rings, [("Page1", "a")])
     with pytest.raises(DdmlError, match="Set inputCol to one of: id"):
         api.TopicFeatures().fit(spark.range(3))
-    assert not list(scratch.iterdir())
+    assert not list(scratch.glob("*/files/*"))
 
 
 def test_topic_vectors_are_the_kernels_for_any_batch_size(spark):

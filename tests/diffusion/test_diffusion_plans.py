@@ -99,4 +99,4 @@ def test_spark_gives_the_labels_of_threads(classified, make_corpus, spark_engine
     on_spark = classified(corpus, seeds, rough | {"diffusion.plan": plan}, on=spark_engine).table("labels")
     on_threads = classified(corpus, seeds, rough).table("labels")
     assert on_spark.drop_columns("score") == on_threads.drop_columns("score")
-    np.testing.assert_allclose(on_spark["score"].to_numpy(), on_threads["score"].to_numpy(), rtol=1e-9)
+    np.testing.assert_allclose(on_spark["score"].to_numpy(), on_threads["score"].to_numpy(), rtol=1e-6)

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 from graphs import communities_graph, corpus_of
 from hypothesis import given
+from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
@@ -14,9 +15,12 @@ from scipy.special import logsumexp
 from sklearn.linear_model import Ridge
 from sklearn.metrics import f1_score, roc_auc_score
 
+from ddml_spark.config import load_settings
+from ddml_spark.engine.runner import Engine
 from ddml_spark.kernels.diffusion.linear import fit_linear, one_hot
 from ddml_spark.kernels.diffusion.stacking import Targets, fit_stack, probabilities, select_terms
 from ddml_spark.stages.classify import classify, folds
+from ddml_spark.store.output import Draft
 
 PLAIN = {"classify.method": "diffusion"}
 
@@ -187,3 +191,29 @@ def test_the_stack_finds_the_likeliest_weights_and_leaves_out_noise(exclusive):
     np.testing.assert_allclose(
         probabilities(by_class.logits(features), exclusive), probabilities(logits, exclusive), atol=0.1
     )
+
+
+@hypothesis_settings(max_examples=15)
+@given(st.integers(0, 10**6), st.sampled_from(["multi-class", "multi-label", "positive-only"]))
+def test_any_small_collection_gets_a_sound_row_for_every_page(make_corpus, seed, task):
+    random = np.random.default_rng(seed)
+    size = int(random.choice([2, 3, 8, 70]))
+
+    def some():
+        return random.choice(size, random.integers(size + 1) * random.integers(2), replace=False).tolist()
+
+    links = [(0, 1)] * random.integers(2) + [(page, int(random.integers(size))) for page in some()]
+    docs = {page: " ".join(f"w{word}" for word in random.integers(6, size=random.integers(3))) for page in some()}
+    vectors = {page: random.integers(2, size=2).astype(float).tolist() for page in [0, *some()]}
+    corpus = make_corpus(links=links, docs=docs, vectors=vectors, pages=list(range(size)), block_bytes=3000)
+    pages, n_classes = sorted({0, 1, *some()}), 1 if task == "positive-only" else int(random.choice([2, 5]))
+    seeds = {(page, page % n_classes) for page in pages} | ({(0, 1)} if task == "multi-label" else set())
+    table = pa.Table.from_pylist([{"name": page, "label": label} for page, label in sorted(seeds)])
+    settings = load_settings({"classify": {"multi_label": task == "multi-label", "class_scores": True}})
+    with Engine(corpus.location.parent) as engine:
+        classify(engine, corpus, table, settings, out := Draft.in_scratch(engine.scratch(), "labels"))
+        rows = out.seal().table("labels").to_pandas()
+    assert set(rows.name) == set(range(size))
+    assert set(zip(rows.name[rows.seed], rows.label[rows.seed], strict=True)) == seeds
+    assert rows.score[rows.label.notna()].between(0, 1 + 1e-6).all()
+    assert rows.probability.dropna().between(0, 1).all()

@@ -149,8 +149,8 @@ class Degrees:
     def rows(self, block: int, rows: np.ndarray) -> "csr_array":
         both = (self.corpus.links(block), self.corpus.incoming(block))
         counts = np.column_stack([links.indptr[rows + 1] - links.indptr[rows] for links in both])
-        columns = (2 * np.log2(counts + 1)).astype(np.int32) + np.int32([0, _DEGREE_BINS])
-        linked = counts.any(axis=1)
+        columns = (2 * np.log2(counts + 1) + [0, _DEGREE_BINS]).astype(np.int32)
+        linked = counts.sum(axis=1) > 0
         return unit_rows(Csr(offsets_of(2 * linked), columns[linked].ravel(), NO_WEIGHTS), 2 * _DEGREE_BINS)
 
 

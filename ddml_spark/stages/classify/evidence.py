@@ -15,7 +15,7 @@ class Predictions(NamedTuple):
     gives by itself, between 0 and 1. `informed` marks the pages on which it has anything to go by.
     """
 
-    features: Sequence[np.ndarray]
+    features: Sequence[np.ndarray] | np.ndarray
     shares: np.ndarray
     informed: np.ndarray
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -46,12 +47,10 @@ def regressions(engine: Engine, corpus: Corpus, contents: Sequence[Description],
         _Regression(description, sample, file, seeds.n_classes, seeds.task == "positive-only", engine.scratch())
         for description, sample in zip(descriptions, samples, strict=True)
     ]
-    judged = (
-        engine.map(_Regression.judge, learners, "Judging the evidence") if folds.n_folds else [None] * len(learners)
-    )
+    judged = engine.map(_Regression.judge, learners if folds.n_folds else [], "Judging the evidence")
     return [
         Evidence(learner.description.name, held_out, partial(engine.call, learner.fit))
-        for learner, held_out in zip(learners, judged, strict=True)
+        for learner, held_out in zip_longest(learners, judged)
     ]
 
 
@@ -131,8 +130,11 @@ class _Regression:
         return Csr(seeds["indptr"], seeds["indices"], np.empty(0, np.float32)).to_scipy(self.n_classes)
 
     def _predictions(self, features: np.ndarray, rows: "csr_array") -> Predictions:
-        sizes = self._classes()[self.seeds.load_arrays()["examples"]].mean(axis=0).astype(np.float32)[:, None]
-        shares = np.clip(features[-1 if self.positive_only else 0] + sizes, 0, 1)
-        return Predictions(
-            features, shares / (shares + sizes) if self.positive_only else shares, np.diff(rows.indptr) > 0
-        )
+        """A positive's share is relative to an average page's, by the model that memorises less."""
+        shares = np.clip(features[-1 if self.positive_only else 0] + self._priors, 0, 1)
+        shares = shares / (shares + self._priors) if self.positive_only else shares
+        return Predictions(features, shares, np.diff(rows.indptr) > 0)
+
+    @cached_property
+    def _priors(self) -> np.ndarray:
+        return self._classes()[self.seeds.load_arrays()["examples"]].mean(axis=0).astype(np.float32)[:, None]

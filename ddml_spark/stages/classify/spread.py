@@ -64,11 +64,9 @@ class Scale:
         features = [np.log(odds), shares, *([np.log1p(lifts.astype(np.float32))] if self.with_lifts else [])]
         return Predictions(features, shares, informed)
 
-    def held_out(self, u: np.ndarray, residual: np.ndarray, fold: np.ndarray) -> Predictions:
-        """Each page's predictions from the columns of its own fold, given arrays of shape (pages, all columns)."""
-        u, residual = (
-            each.reshape(len(fold), -1, len(self.levels))[np.arange(len(fold)), fold] for each in (u, residual)
-        )
+    def held_out(self, values: np.ndarray, fold: np.ndarray) -> Predictions:
+        """Each page's predictions from the columns of its own fold, given u and the residual of all columns."""
+        u, residual = values.reshape(2, len(fold), -1, len(self.levels))[:, np.arange(len(fold)), fold]
         votes = count_votes(frozen(u), frozen(residual), 0)
         return self.predictions(np.maximum(u.T, 0), votes.residual < _ROUGHLY_SETTLED * votes.total)
 
@@ -92,7 +90,7 @@ class Spread:
                 rows = rows_in(self.corpus, block, given["pages"])
                 here = np.searchsorted(given["pages"], rows + self.corpus.ids(block).start)
                 labels[rows], scores[rows], far[rows] = given["label"][here], given["score"][here], True
-            for mine, theirs in zip(found, (labels, scores, far, number), strict=True):
+            for mine, theirs in zip(found, (labels, scores, far, np.full(size, number, np.int8)), strict=True):
                 np.copyto(mine, theirs, where=undecided)
         return found
 

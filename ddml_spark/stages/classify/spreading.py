@@ -1,4 +1,4 @@
-"""The solves of a classification: to choose α, to train the content's model, to judge the evidence, and for labels."""
+"""The solves of a classification: to train the content's model, to judge the evidence, and for the labels."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +10,6 @@ from ddml_spark.config import Settings
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
 from ddml_spark.kernels.csr import Csr
-from ddml_spark.kernels.diffusion.choice import ALPHAS, Choice, choose_alpha
 from ddml_spark.kernels.diffusion.equation import Equation
 from ddml_spark.kernels.diffusion.linear import MANY_CLASSES
 from ddml_spark.stages.classify.content import Content, surroundings
@@ -20,18 +19,16 @@ from ddml_spark.stages.classify.far import count_far_links, settle_far_pages
 from ddml_spark.stages.classify.folds import Folds
 from ddml_spark.stages.classify.seeds import Seeds
 from ddml_spark.stages.classify.spread import Answer, Scale, Spread
-from ddml_spark.stages.classify.tally import Picked, Tally, Transposed, picked_scores, transposed_scores
-from ddml_spark.stages.diffusion.plans import map_blocks
+from ddml_spark.stages.classify.tally import Picked, Tally
+from ddml_spark.stages.classify.validation import ROUGH_TOLERANCE, Validation
+from ddml_spark.stages.diffusion.plans import volume_of
 from ddml_spark.stages.diffusion.problem import Digest, Entries, Problem, Solved, Sources, equation_of, with_choice
 from ddml_spark.stages.diffusion.solving import solve
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.output import Draft
 
-# Solves that only feed a choice or a fit need less accuracy than the last.
-_ROUGH_TOLERANCE = 1e-3
 # Where more links than this belong to far pages, a finer solve is sooner done than a search, and needs less memory.
 MOST_FAR_LINKS = 2_000_000
-_MOST_PROBES = 1000
 
 
 @dataclass(frozen=True)
@@ -64,7 +61,8 @@ class Spreader:
         choosing = diffusion.alpha == "auto" or (thorough and diffusion.alpha is None and diffusion.mu is None)
         models = leading.fit(self.engine, self._kept) if leading and (choosing or self.judged) else []
         if choosing:
-            equation = with_choice(equation, self._choose(equation, leading, models), self.out)
+            sources = self._sources("alpha", self._kept, leading, models) if self.folds.n_folds else None
+            equation = with_choice(equation, self._validation.best_alpha(equation, sources), self.out)
         self.out.record(alpha=equation.alpha)
         if not leading:
             return [self._evidence(equation, None, last_resort=content)]
@@ -96,8 +94,7 @@ class Spreader:
         scale = content.scale() if content and not self.folds.seeds.exclusive else self._scale
         if self.judged:
             sources = self._sources(f"{name}, held out", self._kept, content, models, equation if refit else None)
-            accurate = equation if self.folds.cheap else replace(equation, tolerance=_ROUGH_TOLERANCE)
-            held_out = self._held_out(f"{name}, held out", accurate, sources, scale)
+            held_out = self._validation.predictions(f"{name}, held out", equation, sources, scale)
 
         def spread() -> Spread:
             answers = [self._answer(name, equation, content, refit)]
@@ -106,27 +103,9 @@ class Spreader:
 
         return Evidence(name, held_out, spread)
 
-    def _held_out(self, name: str, equation: Equation, sources: Sources, scale: Scale) -> Location:
-        """The held-out seeds' predictions. Where they are fewer than the columns, it is quicker to spread from them."""
-        held, fold = self.folds.seeds.chosen(self.folds.held), self.folds.fold
-        file, n_blocks, n_held = self.engine.scratch(), self.corpus.n_blocks, len(held.pages)
-        if n_held >= sources.n_columns:
-            solved, columns = self._solve(name, equation, sources, Picked(held.pages)), range(sources.n_columns)
-            return self.engine.call(lambda: scale.held_out(*picked_scores(solved, n_blocks, columns), fold).save(file))
-        each = Sources([Entries(held.pages, np.arange(n_held), 1 / held.roots).save(self.engine.scratch())], n_held)
-        solved = self._solve(name, equation, each, Transposed(self.corpus, sources))
-
-        def predict() -> Location:
-            u = transposed_scores(solved, n_blocks)
-            return scale.held_out(u, np.zeros_like(u), fold).save(file)
-
-        return self.engine.call(predict)
-
     def _answer(self, name: str, equation: Equation, content: Content | None, refit: bool) -> Answer:
-        seeds, tally = (
-            self.folds.seeds,
-            Tally(self.judged or self.settings.classify.class_scores or not self.folds.seeds.exclusive),
-        )
+        seeds = self.folds.seeds
+        tally = Tally(self.judged or self.settings.classify.class_scores or not seeds.exclusive)
         models = content.fit(self.engine, [seeds]) if content else []
         sources = self._sources(name, [seeds], content, models, equation if refit else None)
         solved = self._solve(name, equation, sources, tally)
@@ -158,7 +137,7 @@ class Spreader:
             return Sources([Entries.joined(shifted).save(self.engine.scratch())], len(folds) * width)
         if refit:
             pages = typical_pages(self.corpus, self.settings.classify.max_examples)
-            rough, first = replace(refit, tolerance=_ROUGH_TOLERANCE), self._sources(name, folds, content, models)
+            rough, first = replace(refit, tolerance=ROUGH_TOLERANCE), self._sources(name, folds, content, models)
             guesses = self._solve(f"{name}, first guesses", rough, first, Picked(pages))
             models = content.refit(self.engine, models, guesses, pages)
         return Sources(content.sources(self.engine, list(zip(models, entries, strict=True))), len(folds) * width)
@@ -184,29 +163,13 @@ class Spreader:
 
     @cached_property
     def _scale(self) -> Scale:
-        corpus, seeds = self.corpus, self.folds.seeds
-        volume, entries = (
-            sum(map_blocks(self.engine, lambda block: corpus.degrees(block).sum(), corpus)),
-            self._entries(seeds),
+        corpus, seeds, entries = self.corpus, self.folds.seeds, self._entries(self.folds.seeds)
+        roots = seeds.roots[np.searchsorted(seeds.pages, entries.pages)]
+        levels = np.bincount(entries.columns, entries.weights * roots) / (
+            volume_of(self.engine, corpus) or corpus.n_pages
         )
-        masses = np.bincount(
-            entries.columns, entries.weights * seeds.roots[np.searchsorted(seeds.pages, entries.pages)]
-        )
-        return Scale(
-            seeds.task,
-            (np.full_like(masses, masses.mean()) if seeds.exclusive else masses) / (volume or corpus.n_pages),
-        )
+        return Scale(seeds.task, np.full_like(levels, levels.mean()) if seeds.exclusive else levels)
 
-    def _choose(self, equation: Equation, content: Content | None, models: Sequence[Location]) -> Choice:
-        """Cross-validate on the seeds. One solve at the largest α gives the held-out seeds' scores at every α."""
-        seeds, folds, criterion = self.folds.seeds, self.folds, "accuracy on held-out seeds"
-        if not folds.n_folds:
-            return choose_alpha(np.empty((len(ALPHAS), 0)), equation.alpha, criterion)
-        asked = np.sort(np.argsort(seeds.turns(self.settings.seed)[folds.held], kind="stable")[:_MOST_PROBES])
-        widest = Equation(max(ALPHAS), tolerance=_ROUGH_TOLERANCE, max_sweeps=equation.max_sweeps)
-        problem = Problem("held-out seeds", self.corpus, widest, self._sources("", self._kept, content, models))
-        problem = replace(problem, probes=seeds.pages[folds.held[asked]], alphas=np.array(ALPHAS))
-        probed = solve(self.engine, problem, self.settings.diffusion, self.out)[1]
-        scores = probed.reshape(len(ALPHAS), len(asked), folds.n_folds, -1)[:, np.arange(len(asked)), folds.fold[asked]]
-        right = (scores.argmax(axis=2) == seeds.labels[folds.held[asked]]) & (scores.max(axis=2) > 0)
-        return choose_alpha(right.astype(np.float64), equation.alpha, criterion)
+    @property
+    def _validation(self) -> Validation:
+        return Validation(self.engine, self.corpus, self.folds, self.settings, self.out)

@@ -35,6 +35,11 @@ def map_blocks(engine: Engine, task: Callable[[int], Result], corpus: Corpus) ->
     return engine.map_light(task, range(corpus.n_blocks))
 
 
+def volume_of(engine: Engine, corpus: Corpus) -> float:
+    """The sum of all degrees."""
+    return float(sum(map_blocks(engine, lambda block: corpus.degrees(block).sum(), corpus)))
+
+
 def graph_bytes(corpus: Corpus) -> int:
     """At most the size of W, which holds each link twice."""
     return 2 * corpus.n_links * (12 if corpus.weighted else 4) + 40 * corpus.n_pages

@@ -12,7 +12,7 @@ from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError, MissingInput
 from ddml_spark.kernels.diffusion.push import Search, one_each
 from ddml_spark.stages.diffusion.hidden_links import ranking_equation
-from ddml_spark.stages.diffusion.plans import USUAL_SWEEPS, map_blocks, sweep_seconds
+from ddml_spark.stages.diffusion.plans import USUAL_SWEEPS, map_blocks, sweep_seconds, volume_of
 from ddml_spark.stages.diffusion.problem import Piece, Problem, Solved, Sources, digest_file
 from ddml_spark.stages.diffusion.solving import solve
 from ddml_spark.stages.lists import Listed, listed_pages, read_list, with_ids
@@ -95,8 +95,7 @@ def _overall(engine: Engine, best: Best, settings: Settings, out: Draft) -> Solv
     if best.directed:
         equation = ranking_equation(engine, corpus, "pagerank", settings, out)
         return solve(engine, Problem("scores", corpus, equation, Sources((), 1), best), settings.diffusion, out)[0]
-    volume = sum(map_blocks(engine, lambda block: corpus.degrees(block).sum(), corpus))
-    map_blocks(engine, partial(_digest_degrees, best, volume, folder), corpus)
+    map_blocks(engine, partial(_digest_degrees, best, volume_of(engine, corpus), folder), corpus)
     return Solved(folder, [range(1)], "partitioned" if engine.on_spark else "local", sweeps=0, residual=0.0)
 
 
