@@ -1,5 +1,6 @@
 """Faults at random moments of the main job."""
 
+import os
 import random
 import resource
 import shutil
@@ -18,7 +19,7 @@ from benchmarks.harness import Row, benchmark, ddml
 from ddml_spark.sources.generated_wiki import write_wiki
 from ddml_spark.store.manifest import Stored
 from tests.cluster.results import differences
-from tests.cluster.servers import DRIVER_CONF, ON_EXECUTORS, Cluster, standalone
+from tests.cluster.servers import DRIVER_CONF, LOOPBACK, ON_EXECUTORS, Cluster, kill, standalone
 
 FAULTS = ("executor killed", "driver killed", "disk full")
 STAGES = ("corpus", "features", "model", "evaluation", "links", "suggestions", "ranks")
@@ -29,7 +30,7 @@ class Trials:
     """Each trial overwrites the run of another wiki, so that there is an earlier output to damage."""
 
     folder: Path
-    cluster: Cluster
+    cluster: Cluster | None = None
     pages: int = 300
 
     def __post_init__(self) -> None:
@@ -43,13 +44,16 @@ class Trials:
         shutil.rmtree(out, ignore_errors=True)
         shutil.copytree(self.folder / "earlier", out)
         arguments = ["run", str(self.folder / "undisturbed.xml"), "--out", str(out), "--overwrite"]
-        on_cluster = ["--master", self.cluster.url, ON_EXECUTORS]
-        on_cluster += [f"--set={key}={value}" for key, value in DRIVER_CONF.items()]
-        command = [sys.executable, "-m", "ddml_spark", *arguments, *(on_cluster if fault == "executor killed" else [])]
-        driver = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+        command = [sys.executable, "-m", "ddml_spark", *arguments]
+        if self.cluster and fault == "executor killed":
+            command += ["--master", self.cluster.url, ON_EXECUTORS]
+            command += [f"--set={key}={value}" for key, value in DRIVER_CONF.items()]
+        driver = psutil.Popen(
+            command, env=os.environ | LOOPBACK, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+        )
         next(line for line in driver.stderr if line == f"{stage.capitalize()}:\n")
         time.sleep(moment * Stored.open(str(self.folder / "undisturbed" / stage)).manifest["seconds"])
-        self._strike(fault, driver, moment)
+        killed = self._strike(fault, driver)
         message = driver.communicate()[1]
         assert "Traceback" not in message, message
         for each in STAGES:
@@ -59,20 +63,21 @@ class Trials:
             ddml(*arguments)
         assert differences(out, self.folder / "undisturbed") == []
         assert not list(out.rglob(".ddml")), "working files were left"
-        return "after one rerun" if driver.returncode else "directly"
+        return "after one rerun" if driver.returncode else "directly" if killed else "as it ended before the fault"
 
-    def _strike(self, fault: str, driver: psutil.Popen, moment: float) -> None:
+    def _strike(self, fault: str, driver: psutil.Popen) -> bool:
+        """Returns whether it killed an executor."""
         with suppress(psutil.NoSuchProcess):
             if fault == "driver killed":
                 driver.kill()
             elif fault == "disk full":
                 driver.rlimit(resource.RLIMIT_FSIZE, (512, 512))
-            else:
-                while driver.poll() is None and not any(each.children() for each in self.cluster.executors()):
-                    time.sleep(0.05)
-                for executor in [each for each in self.cluster.executors() if each.children()][:1]:
-                    for process in [executor, *executor.children(recursive=True)]:
-                        process.kill()
+            while self.cluster and fault == "executor killed" and driver.poll() is None:
+                if busy := [each for each in self.cluster.executors() if each.children()]:
+                    kill(busy[0])
+                    return True
+                time.sleep(0.05)
+        return False
 
 
 @benchmark

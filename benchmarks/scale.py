@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -84,6 +85,7 @@ def _graph_costs(folder: Path, scale: float) -> dict[str, Cost]:
         measure(f"`{command}` in 128 MiB a task", *bounded, out=folder / f"bounded-{command}")
     with standalone(folder / "cluster") as cluster:
         conf = [f"--set={key}={value}" for key, value in (DRIVER_CONF | {"spark.driver.memory": "512m"}).items()]
+        conf.append(f"--set=spark.pyspark.python={sys.executable}")
         options = ["--query", seeds[1], "--plan", "partitioned", "--master", cluster.url, *conf]
         measure("`rank --plan partitioned`, driver's memory", "rank", corpus, *options, out=folder / "partitioned")
     shutil.rmtree(folder)

@@ -32,19 +32,22 @@ def ingest_links(folder: Path, scale: float) -> Iterator[Row]:
 
     Spark SQL reads it with a given schema, numbers the names in order, joins them back by broadcast, drops repeats
     and self-loops, and writes nodes and edges as Parquet. It has 12 GB of heap and 16 shuffle partitions, and its
-    start is not timed. `ddml ingest` is timed as a whole command, and writes its CSR blocks too. Both must find the
-    same numbers of pages and links.
+    start is not timed. `ddml ingest` is timed as a whole command, with its JVM's start on Spark, and writes its CSR
+    blocks too. All must find the same numbers of pages and links.
     """
     n_links = int(50_000_000 * scale)
     links = write_power_law(folder / "links.tsv", n_links // 20, n_links, prefix="Page_")
-    ours = ddml("ingest", "--links", links, "--out", folder / "corpus")
+    ways = {"on threads": ([], 2), "on Spark": (["--master", "local[*]"], 3)}
+    ours = {way: ddml("ingest", "--links", links, *master, "--out", folder / way) for way, (master, _) in ways.items()}
     peer_seconds = _spark_sql(links, folder)
-    corpus = Corpus.open(str(folder / "corpus"))
     peer_counts = tuple(ds.dataset(folder / table).count_rows() for table in ("nodes", "edges"))
-    if peer_counts != (corpus.n_pages, corpus.n_links):
-        raise RuntimeError(f"Spark SQL found {peer_counts}, and ddml {corpus.n_pages, corpus.n_links}.")
-    note = f"{corpus.n_pages:,} pages and {corpus.n_links:,} distinct links; peak {ours.peak_bytes / 2**30:.1f} GiB"
-    yield Row(f"`ingest` of {n_links / 1e6:g}M links from TSV", ours.seconds, "Spark SQL", peer_seconds, 2, note)
+    for way, (seconds, peak) in ours.items():
+        corpus = Corpus.open(str(folder / way))
+        if peer_counts != (corpus.n_pages, corpus.n_links):
+            raise RuntimeError(f"Spark SQL found {peer_counts}, and ddml {corpus.n_pages, corpus.n_links}.")
+        work = f"`ingest` of {n_links / 1e6:g}M links from TSV, {way}"
+        note = f"{corpus.n_pages:,} pages and {corpus.n_links:,} distinct links; peak {peak / 2**30:.1f} GiB"
+        yield Row(work, seconds, "Spark SQL", peer_seconds, ways[way][1], note)
 
 
 def _spark_sql(links: Path, folder: Path) -> float:

@@ -1,5 +1,4 @@
 import os
-import shutil
 import sys
 from pathlib import Path
 
@@ -7,7 +6,7 @@ import pytest
 
 from ddml_spark.engine import filesystems
 from ddml_spark.sources.generated_wiki import write_wiki
-from tests.cluster.servers import object_store, standalone
+from tests.cluster.servers import IN_BLOCKS, WEED, object_store, standalone
 
 
 def installed(path, what):
@@ -39,6 +38,14 @@ def local_run(ddml, dump, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def run_in_blocks(ddml, dump, tmp_path_factory):
+    out = tmp_path_factory.mktemp("blocks") / "run"
+    done = ddml("run", dump, *IN_BLOCKS, "--set=engine.workers=3", "--out", out)
+    assert done.exit_code == 0, done.stderr
+    return out
+
+
+@pytest.fixture(scope="session")
 def cluster(tmp_path_factory):
     with standalone(tmp_path_factory.mktemp("cluster")) as started:
         yield started
@@ -46,10 +53,10 @@ def cluster(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def s3(tmp_path_factory):
-    """The environment that reaches the bucket s3a://ddml, which this process takes on too."""
-    weed = installed(shutil.which("weed") or Path(sys.prefix) / "seaweedfs" / "bin" / "weed", "SeaweedFS")
-    with object_store(weed, tmp_path_factory.mktemp("s3"), "ddml") as env, pytest.MonkeyPatch.context() as patch:
-        for name, value in env.items():
+    """A store with the bucket s3a://ddml. This process takes on the environment that reaches it."""
+    weed = installed(WEED, "SeaweedFS")
+    with object_store(weed, tmp_path_factory.mktemp("s3"), "ddml") as store, pytest.MonkeyPatch.context() as patch:
+        for name, value in store.env.items():
             patch.setenv(name, value)
         filesystems.connect.cache_clear()
-        yield env
+        yield store

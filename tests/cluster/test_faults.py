@@ -4,14 +4,14 @@ from benchmarks.faults import Trials
 
 
 @pytest.fixture(scope="module")
-def trials(cluster, tmp_path_factory):
-    return Trials(tmp_path_factory.mktemp("faults"), cluster)
+def trials(tmp_path_factory):
+    """test_object_store.py kills an executor."""
+    return Trials(tmp_path_factory.mktemp("faults"))
 
 
 @pytest.mark.parametrize(
     ("fault", "stage", "outcome"),
     [
-        ("executor killed", "model", "directly"),
         ("driver killed", "model", "after one rerun"),
         ("disk full", "corpus", "after one rerun"),
     ],

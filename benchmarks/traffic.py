@@ -1,0 +1,92 @@
+"""What a cluster asks of an object store, at two sizes."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks.harness import Row, Usage, benchmark, ddml
+from benchmarks.scale import MOST_GROWTH
+from ddml_spark.engine.filesystems import connect
+from ddml_spark.engine.location import Location
+from ddml_spark.sources.generated_wiki import write_wiki
+from ddml_spark.store.corpus import Corpus
+from ddml_spark.store.manifest import Stored
+from tests.cluster.servers import DRIVER_CONF, LOOPBACK, ON_EXECUTORS, WEED, Cluster, Store, object_store, standalone
+
+_PAGES, _BLOCK_BYTES = 200_000, 2 << 20
+_MOST_READS = 8
+
+
+class Traffic(NamedTuple):
+    usage: Usage
+    counts: np.ndarray  # requests, bytes read and bytes written
+    corpus: Corpus
+
+
+@benchmark
+def object_store_traffic(folder: Path, scale: float) -> Iterator[Row]:
+    """Whole commands on a standalone cluster of two executors, whose only storage is a SeaweedFS server. The server
+    counts the requests and bytes. Each arrow goes from a generated wiki of 20,000 pages to one of 200,000, both in
+    blocks of 2 MiB. Every command starts with empty caches. `suggest` builds the index, which the later ones read.
+    The figures of `rank` are divided by its sweeps. The driver's memory is its Python's and its JVM's, of 512 MiB."""
+    with (
+        object_store(WEED, folder, "ddml") as store,
+        patch.dict(os.environ, LOOPBACK | store.env),
+        standalone(folder / "cluster") as cluster,
+    ):
+        connect.cache_clear()
+        small, large = (
+            _commands(cluster, store, folder, round(share * scale * _PAGES), round(scale * _BLOCK_BYTES))
+            for share in (0.1, 1)
+        )
+    for work, traffic in large.items():
+        yield Row(work, traffic.usage.seconds, note=_note(small[work], traffic))
+
+
+def _commands(cluster: Cluster, store: Store, folder: Path, pages: int, block_bytes: int) -> dict[str, Traffic]:
+    root, found = Location(f"s3a://ddml/{pages}"), {}
+    conf = DRIVER_CONF | store.on_executors() | {"spark.driver.memory": "512m"}
+    conf |= {"spark.executor.memory": "1g", "ingest.block_bytes": block_bytes, "ingest.split_bytes": 2 * block_bytes}
+    options = ["--master", cluster.url, ON_EXECUTORS, *(f"--set={key}={value}" for key, value in conf.items())]
+
+    def measure(work: str, out: str, *arguments: object) -> None:
+        before = store.traffic()
+        usage = ddml(*arguments, *options, "--out", root / out)
+        counts = np.subtract(store.traffic(), before)
+        sweeps = Stored.open(root / out).manifest["sweeps"] if out == "ranks" else 1
+        found[work] = Traffic(usage, counts / sweeps, Corpus.open(corpus))
+
+    corpus, wiki = root / "corpus", folder / "wiki.xml"
+    write_wiki(wiki, pages=pages, seed=1)
+    (root / wiki.name).write_bytes(wiki.read_bytes())
+    measure("`ingest`", "corpus", "ingest", root / wiki.name)
+    measure("`suggest`", "suggestions", "suggest", corpus)
+    measure("`train`", "model", "train", corpus)
+    measure("`score`", "links", "score", corpus, "--model", root / "model")
+    names = Corpus.open(corpus).names()
+    seeds = names[:: len(names) // 40].to_pylist()
+    (folder / "seeds.tsv").write_text("name\tlabel\n" + "".join(f"{name}\t{i % 4}\n" for i, name in enumerate(seeds)))
+    measure("`classify`", "labels", "classify", corpus, "--labels", folder / "seeds.tsv")
+    measure("`rank --plan partitioned`, a sweep", "ranks", "rank", corpus, "--query", seeds[1], "--plan=partitioned")
+    return found
+
+
+def _note(small: Traffic, large: Traffic) -> str:
+    def grown(before: float, after: float, unit: str, size: int = 1) -> str:
+        over = f", **over {MOST_GROWTH}**" if after > MOST_GROWTH * before else ""
+        digits = 1 if size > 1 else 0
+        return f"{before / size:,.{digits}f} → {after / size:,.{digits}f} {unit} ({after / before:.1f}-fold{over})"
+
+    reads = [each.counts[1] / sum(each.corpus.manifest["files"].values()) for each in (small, large)]
+    notes = [
+        f"{small.corpus.n_blocks} → {large.corpus.n_blocks} blocks",
+        *map(grown, small.counts, large.counts, ("requests", "MiB read", "MiB written"), (1, 1 << 20, 1 << 20)),
+        f"reads {reads[0]:.2f} → {reads[1]:.2f} times the corpus"
+        + f", **over {_MOST_READS}**" * bool(max(reads) > _MOST_READS),
+        f"driver {small.usage.peak_bytes / 2**30:.2f} → {large.usage.peak_bytes / 2**30:.2f} GiB",
+    ]
+    return "; ".join(notes)
