@@ -23,7 +23,8 @@ from ddml_spark.engine.location import Location
 from ddml_spark.engine.spark_exchange import SCHEMA, Outcome, failures, run_partition
 from ddml_spark.errors import DdmlError, PlatformError, SetupError, explained
 
-_MOST_WORKERS = 1024
+_ANY_REAL_LIMIT = 10_000
+_UNLIMITED_CORES = 64  # what plans count on where dynamic allocation has no limit
 
 
 @dataclass(frozen=True)
@@ -121,8 +122,9 @@ def planned_cores(setting: Callable[[str], str | None]) -> int:
         return 0
     cores, most = int(setting("spark.executor.cores") or 1), float(setting("spark.cores.max") or math.inf)
     if (setting("spark.dynamicAllocation.enabled") or "").lower() == "true":
-        executors = int(setting("spark.dynamicAllocation.maxExecutors") or _MOST_WORKERS)
-        return int(min(executors * cores, most, _MOST_WORKERS))
+        most = min(most, float(setting("spark.dynamicAllocation.maxExecutors") or math.inf) * cores)
+        # Some sites write "no limit" as the largest integer.
+        return int(most) if most < _ANY_REAL_LIMIT else _UNLIMITED_CORES
     return int(most) if most < math.inf else int(setting("spark.executor.instances") or 0) * cores
 
 

@@ -189,7 +189,8 @@ class Engine:
 
     def chain(self, *rounds: Round) -> list[list[Any]]:
         """Each round's results. The tasks of one round send rows to those of the next, through their `Exchange`."""
-        return self._chain(rounds, ", ".join(each.label or _name_of(each.task) for each in rounds))
+        labels = [each.label for each in rounds if each.label] or [_name_of(rounds[-1].task)]
+        return self._chain(rounds, ", ".join(labels))
 
     def call_with_rounds(self, task: Callable[["Engine"], Result], label: str | None = None) -> Result:
         """Run short rounds inside one task, where Spark would take longer to start them than they take."""
@@ -276,5 +277,5 @@ def _with_own_engine(task: Callable[[Engine], Result], scratch: Location) -> Res
 def _name_of(task: Callable[..., Any]) -> str:
     """What Spark's UI calls a round that has no label."""
     if isinstance(task, partial):
-        return _name_of(task.func)
+        return _name_of(next(filter(callable, task.args), task.func))
     return str(getattr(task, "__qualname__", type(task).__name__)).partition(".<locals>")[0].lstrip("_")

@@ -19,7 +19,7 @@ from ddml_spark.store.claim import Claim, live_claims
 
 _JOURNAL = "journal.json"
 _MOVES_AT_ONCE = 16
-_PART = re.compile(r"(.+/part-\d{5})(-[0-9a-f]{8})?\.parquet")
+_PART = re.compile(r"([^/]+/part-\d{5})(-[0-9a-f]{8})?\.parquet")
 
 
 def published_name(name: str, checksum: str) -> str:

@@ -130,7 +130,7 @@ def test_a_job_is_described_and_the_users_description_comes_back(spark_engine):
 @pytest.mark.parametrize(
     ("properties", "cores"),
     [
-        ({"dynamicAllocation.enabled": "true"}, 1024),
+        ({"dynamicAllocation.enabled": "true"}, 64),
         ({"dynamicAllocation.enabled": "true", "dynamicAllocation.maxExecutors": "5", "executor.cores": "4"}, 20),
         ({"dynamicAllocation.enabled": "true", "master": "local[2]"}, 0),
         ({"executor.instances": "3", "executor.cores": "2"}, 6),
