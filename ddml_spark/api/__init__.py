@@ -1,5 +1,6 @@
 """The Python API: each command as a function on DataFrames, and estimators for `pyspark.ml` pipelines."""
 
+from ddml_spark.api.keeping import apply, check
 from ddml_spark.api.learning import evaluate, features, ingest, score, suggest, train
 from ddml_spark.api.ml.labels import LabelPropagation, LabelPropagationModel
 from ddml_spark.api.ml.links import LinkPredictor, LinkPredictorModel
@@ -14,6 +15,8 @@ __all__ = [
     "LinkPredictorModel",
     "TopicFeatures",
     "TopicFeaturesModel",
+    "apply",
+    "check",
     "classify",
     "communities",
     "evaluate",

@@ -15,11 +15,14 @@ _MAIN_TABLES = {
     "communities": "communities",
     "evaluation": "metrics",
     "experiments": "metrics",
+    "edits": "edits",
+    "problems": "problems",
 }
 _NEXT = {
     "corpus": ("ddml suggest {0} --out suggestions", "ddml rank {0} --out ranks"),
     "model": ("ddml score CORPUS --model {0} --out links",),
     "run": ("ddml show {0}", "open {0}/report.html in a browser"),
+    "edits": ("read {0}/changes.diff", "ddml show {0}"),
 }
 
 

@@ -24,6 +24,8 @@ _LEARNING = ("seed", "features", "train")
 _SETTINGS_OF = {
     "wiki": ("seed",),
     "corpus": ("ingest", "wiki", "notes", "tables"),
+    "problems": ("ingest", "wiki", "notes", "tables"),
+    "edits": ("tables",),
     "features": ("seed", "features"),
     "model": _LEARNING,
     "links": ("score",),

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from ddml_spark.editing.decisions import Patterns
+from ddml_spark.kernels.mentions import PROPER_CAPITAL
 from ddml_spark.kernels.rows import take_rows
 from ddml_spark.kernels.strings import as_strings
 from ddml_spark.linking import anchors
@@ -13,7 +14,8 @@ from ddml_spark.linking.sources import Sources, View
 from ddml_spark.stages.check.rows import problems
 from ddml_spark.store.index import Index
 
-_LIKELY = 0.35
+_USUALLY = 0.5  # the share of other pages that link these words
+_UNCONTRADICTED = 0.35  # an exact name starts above this, and falls as pages leave it unlinked
 
 
 def near_duplicates(index: Index, block: int) -> pa.Table:
@@ -33,7 +35,10 @@ def missing_links(index: Index, rejected: Patterns, block: int) -> pa.Table:
     sources = _sources(index, block)
     groups, merits = sources.mentioned.groups, sources.mentioned.merits
     groups = groups[(groups["anchor"] >= 0) & ~sources.linked_mentions]
-    groups = groups[(merits[groups["anchor"]] >= _LIKELY) & index.corpus.is_target()[groups["page"]]]
+    found = sources.occurrences.records.take(groups["anchor"])
+    # One word in lower case may be meant in its everyday sense.
+    least = np.where((found["words"] > 1) | (found["capital"] == PROPER_CAPITAL), _UNCONTRADICTED, _USUALLY)
+    groups = groups[(merits[groups["anchor"]] >= least) & index.corpus.is_target()[groups["page"]]]
     pairs = PairBatch(sources, groups["row"].copy(), groups["page"].copy())
     is_wanted = ~are_copies(pairs) & ~anchors.outbid(pairs, merits[groups["anchor"]])
     is_wanted &= ~rejected.match(pairs.src, pairs.dst, anchors.anchor_words(pairs))
