@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+import ddml_spark as api
 from tests.evaluate.conftest import QUICK, edges, figures, manifest, table
 
 SPLIT = "test links"
@@ -87,6 +88,14 @@ def test_unknown_names_and_loops_are_skipped_and_counted(evaluate, benchmark, tm
     assert list(manifest(out)["dropped"].values()) == [1, 1]
 
 
+def test_python_takes_the_split_as_dataframes(spark, evaluate, benchmark):
+    test, false = (spark.createDataFrame(benchmark[pairs], ["src", "dst"]) for pairs in ("test", "false"))
+    settings = dict([QUICK[1].split("=")])
+    found = api.evaluate(str(benchmark["whole"]), test_links=test, negatives=false, settings=settings).collect()
+    expected = table(evaluate(benchmark["whole"], *benchmark["options"]), "metrics")
+    assert [row.value for row in found] == pytest.approx(expected.value.tolist())
+
+
 def test_a_model_is_refused_only_if_it_saw_the_test_links(ddml, benchmark, tmp_path):
     for name, code in (("training", 0), ("whole", 1)):
         assert ddml("suggest", benchmark[name], *QUICK, "--out", tmp_path / name).exit_code == 0
@@ -101,6 +110,12 @@ def test_bad_input_is_named(ddml, benchmark, wiki, tmp_path):
         "'Nobody'": ("--test-links", saved(tmp_path / "a.csv", [*benchmark["test"], ("Page001", "Nobody")])),
         "either true or false": (*test, "--negatives", saved(tmp_path / "b.csv", [benchmark["test"][0][::-1]])),
         "No link is left": ("--test-links", saved(tmp_path / "c.csv", wiki["links"])),
+        "all of the random negatives": (
+            *test,
+            *QUICK,
+            "--scores",
+            saved(tmp_path / "d.csv", [(*benchmark["test"][0], 1)]),
+        ),
         "Give --test-links too": benchmark["options"][2:],
         "a split of its own": (*test, "--split", "pages"),
         "evaluate.repeat cannot be": (*test, "--repeat", 0),

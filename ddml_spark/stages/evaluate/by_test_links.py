@@ -66,7 +66,8 @@ class GivenSplit:
         with step("Scoring the test links"):
             found = predictions_for(evaluation, scorer, pairs, given=model is not None)
         names = self.training.names()
-        return ScoredSplit(TEST_LINKS, names, pairs, self.training, names[:0], None, found, self.undirected)
+        kind = {"undirected": self.undirected, "random_negatives": self.negatives is None}
+        return ScoredSplit(TEST_LINKS, names, pairs, self.training, names[:0], None, found, **kind)
 
     def _random_negatives(self, random: np.random.Generator) -> np.ndarray:
         """As many distinct non-links as there are test links, or all of them if they are fewer."""

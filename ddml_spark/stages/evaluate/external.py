@@ -51,7 +51,14 @@ class ExternalScores:
         for split, scores in usable:
             if self.method in split.predictions or self.method in _TAKEN_NAMES:
                 raise DdmlError(f"The name {self.method!r} is taken. Give another, as in --scores mine={self.path}.")
-            if (absent := np.isnan(scores)).any():
+            absent = np.isnan(scores)
+            if split.random_negatives and absent[~split.pairs.links].any():
+                # They would rank last, and make the scores of some other negatives look perfect.
+                raise DdmlError(
+                    f"{self.path} does not score all of the random negatives. Give the ones that it scores as "
+                    "--negatives, or score the `pairs` table of an evaluation with the same seed."
+                )
+            if absent.any():
                 evaluation.notes.append(
                     f"{self.method} has no score for {absent.sum():,} of the {split.name} split's {len(scores):,} "
                     "pairs, which rank last."

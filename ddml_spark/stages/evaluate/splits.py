@@ -46,6 +46,7 @@ class ScoredSplit:
     categories: pa.Array | None = None  # of the groups
     predictions: dict[str, PairPredictions] = field(default_factory=dict)
     undirected: bool = False  # whether a pair stands for its reverse too
+    random_negatives: bool = False  # whether the false pairs were drawn to go with the user's links
 
 
 @dataclass(frozen=True)

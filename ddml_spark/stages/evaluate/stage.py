@@ -98,7 +98,8 @@ def _drawn_splits(
     evaluation: Evaluation, corpus: Corpus, model: Model | None, skipped: dict[str, str]
 ) -> list[ScoredSplit]:
     """The splits that the corpus can feed. `skipped` gains the reasons why it cannot feed the others."""
-    wanted = [split for split in ("categories", "links", "pages") if split in evaluation.settings.evaluate.splits]
+    asked = evaluation.settings.evaluate.splits
+    wanted: list[str] = [split for split in ("categories", "links", "pages") if split in asked]
     if model is not None:
         wanted = [split for split in wanted if (split == "categories") == (model.kind == "model")]
         if not wanted:

@@ -56,8 +56,12 @@ class EvaluationTables:
             summaries = [("value", "mean"), ("value", "stddev", pc.VarianceOptions(ddof=1)), ("value", "count")]
             numbered = metrics.append_column("row", pa.array(np.arange(len(metrics))))
             metrics = numbered.group_by(_FIGURE).aggregate([*summaries, ("row", "min")]).sort_by("row_min")
-            metrics = metrics.select([*_FIGURE, "value_mean", "value_stddev", "value_count"])
-        self.out.part("metrics").write_table(metrics.rename_columns(SCHEMAS["metrics"].names))
+            spread = pc.round(metrics["value_stddev"], 12)  # equal values have none
+            metrics = pa.table(
+                [*metrics.select([*_FIGURE, "value_mean"]).columns, spread, metrics["value_count"]],
+                schema=SCHEMAS["metrics"],
+            )
+        self.out.part("metrics").write_table(metrics)
 
     def _write(self, name: str, table: pa.Table, seed: int) -> None:
         if self.settings.repeat > 1:
