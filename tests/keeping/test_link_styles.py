@@ -129,7 +129,7 @@ notes = st.builds(
 
 def rendered(note):
     """By another parser, with no links. Each generator would fill in its calls first."""
-    source = re.sub(r"\(\{.*?\}\)|\(\[\[.*?\]\]\)", "(x)", note.decode("utf-8-sig"))
+    source = re.sub(r"\]\((?:\{.*?\}|\[\[.*?\]\])\)", "](x)", note.decode("utf-8-sig"))
     source = re.sub(r"\[\[(?:[^\[\]|]*\|)?([^\[\]|]*)\]\]", r"\1", source)
     return re.sub(r"</?a\b[^>]*>", "", MarkdownIt("commonmark").enable("table").render(source))
 

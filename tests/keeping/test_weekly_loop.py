@@ -104,3 +104,18 @@ def test_next_week_is_the_same_command_with_everything_inside_the_collection(ddm
     }
     done = ddml("apply", "run", "--decisions", "d.tsv")
     assert (done.exit_code, "Wrote 0 links" in done.stdout) == (0, True)
+
+
+def test_a_drafts_links_are_counted_and_not_applied(ddml, garden, tmp_path):
+    ddml(
+        "suggest",
+        garden / "corpus",
+        "--model",
+        garden / "suggestions",
+        "--draft",
+        garden / "New.md",
+        "--out",
+        tmp_path / "s",
+    )
+    done = ddml("apply", tmp_path / "s", "--min-probability", 0)
+    assert (done.exit_code, "4 links from drafts" in done.stdout) == (0, True)

@@ -35,7 +35,8 @@ def choose(suggestions: Stored, corpus: Corpus, decisions: Decisions, min_probab
         unseen.difference_update(zip(src[is_named].tolist(), dst[is_named].tolist(), strict=True))
         dropped["accepted pairs with no words to link"] += int(np.count_nonzero(is_named & ~is_placed))
         dropped["accepted links that a rejection rules out"] += int(np.count_nonzero(is_named & is_rejected))
-        at = np.flatnonzero((is_named | is_likely) & is_placed & ~is_rejected)
+        dropped["links from drafts that were not ingested"] += int(np.count_nonzero(is_placed & (src < 0)))
+        at = np.flatnonzero((is_named | is_likely) & is_placed & ~is_rejected & (src >= 0))
         for row, edit in zip(at, _edits(rows.take(at)), strict=True):
             # The keeper's own words can be linked if they start where the suggested ones do.
             anchor = accepted[src[row], dst[row]] if is_reworded[row] else edit.anchor

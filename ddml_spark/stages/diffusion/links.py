@@ -85,8 +85,8 @@ class _Suggesting:
         ends, reasons = (names.take(src), names.take(dst)), _reasons(links, src, dst)
         table = suggestions_table(ends, scores, probabilities, found.ranks(), "out", reasons)
         if self.min_probability:
-            kept = probabilities >= self.min_probability
-            table, src, dst, scores = table.filter(kept), src[kept], dst[kept], scores[kept]
+            kept = np.flatnonzero(probabilities >= self.min_probability)
+            table, src, dst, scores = table.take(kept), src[kept], dst[kept], scores[kept]
         self.out.part("suggestions", index).write_table(table)
         return len(table), float(found.errors.max(initial=0)), _leading(src, dst, scores, self.search.top)
 
