@@ -85,13 +85,10 @@ class Origins:
 
     def _articles(self, engine: Engine, pages: Sequence[Page]) -> Iterator[tuple[Page, Edited]]:
         from ddml_spark.editing.wikitext import Wikitext
-        from ddml_spark.sources.markdown.endings import HTML, MARKDOWN, MEDIA
-        from ddml_spark.sources.mediawiki import is_dump, read_revisions
+        from ddml_spark.sources.mediawiki import read_revisions
+        from ddml_spark.stages.ingest.finding import dumps_among
 
-        dumps = [
-            file for file in self._files() if not file.uri.lower().endswith(MARKDOWN + HTML + MEDIA) and is_dump(file)
-        ]
-        if not dumps:
+        if not (dumps := dumps_among(self._files())):
             raise DdmlError(f"The dump that holds the wikitext is no longer at {self.corpus.inputs[0]}. Put it back.")
         waiting = {page.name: page for page in pages}
         for title, wikitext, revision in read_revisions(engine, dumps, list(waiting), self.settings):

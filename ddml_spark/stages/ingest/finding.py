@@ -25,7 +25,7 @@ def find_sources(sources: Sequence[str], settings: Settings) -> tuple[list[Locat
         if not matches:
             raise DdmlError(f"{source} does not exist. Check the path.")
         found = {file: size for match in matches for file, size in match.walk().items()}
-        own_dumps = [file for file in found if not file.uri.lower().endswith(MARKDOWN + HTML + MEDIA) and is_dump(file)]
+        own_dumps = dumps_among(found)
         dumps.update(dict.fromkeys(own_dumps))
         # A web page beside a dump is the server's list of files.
         if own_dumps and not any(file.uri.lower().endswith(MARKDOWN) for file in found):
@@ -45,6 +45,10 @@ def find_sources(sources: Sequence[str], settings: Settings) -> tuple[list[Locat
         }
         collection.names = unique_names({file: own[file] for file in collection.names})
     return list(dumps), collection
+
+
+def dumps_among(files: Iterable[Location]) -> list[Location]:
+    return [file for file in files if not file.uri.lower().endswith(MARKDOWN + HTML + MEDIA) and is_dump(file)]
 
 
 def _root(source: str) -> Location:
