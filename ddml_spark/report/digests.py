@@ -24,7 +24,7 @@ class Measure(NamedTuple):
 
 
 def metric_name(metric: str) -> str:
-    return _METRIC_NAMES.get(metric, metric.replace("_", " ").capitalize())
+    return _METRIC_NAMES.get(metric, metric.replace("hits_at_", "hits@").replace("_", " ").capitalize())
 
 
 def measures_by_split(metrics: pa.Table) -> dict[str, dict[str, dict[str, Measure]]]:

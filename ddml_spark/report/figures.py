@@ -18,7 +18,7 @@ _CURVES = {
     "precision_recall": ("Precision and recall", "Recall", "Precision"),
     "calibration": ("Calibration", "Stated probability", "Share that is true"),
 }
-# Each split's title, its meaning, and what its metrics are means over.
+# Each split's title, its meaning, and the groups that its metrics are means over.
 _SPLITS = {
     "categories": (
         "New categories",
@@ -26,6 +26,7 @@ _SPLITS = {
         "categories",
     ),
     "links": ("Hidden links", "Links removed from the graph, to be found again.", "pages"),
+    "test links": ("Test links", "Your own test links, each ranked against the same negatives.", ""),
     "pages": ("New pages", "Pages whose links were all hidden, as a new draft's are.", "pages"),
 }
 
@@ -69,7 +70,7 @@ def trials(evaluation: Stored) -> list[Trial]:
         best = {metric: (min if metric.endswith("error") else max)(each) for metric, each in values.items()}
         rows = curves.filter(pc.field("split") == split)
         charts = [chart for curve in _CURVES if (chart := _curve(rows, curve, list(methods)))]
-        described = _SPLITS.get(split, (split.capitalize(), "", "groups"))
+        described = _SPLITS.get(split, (split.capitalize(), "", ""))
         found.append(Trial(*described, list(values), methods, best, charts))
     return found
 

@@ -105,7 +105,7 @@ class Stored:
         location = Location.of(path)
         finish_interrupted(location)
         manifest = read_manifest(location)
-        wanted = " or ".join(kinds) or "output"
+        wanted = " or ".join(kinds) or "result"
         if manifest is None:
             if location.is_folder() and read_manifest(location / "corpus"):
                 raise DdmlError(f"{location} is not a finished {wanted} or run. Finish it, or name a folder in it.")

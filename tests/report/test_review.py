@@ -125,3 +125,34 @@ def test_results_without_anchors_are_related_pages(opened, small_run):
     page = opened(small_run)
     assert headings(page) == ["Honey", "Rose"]
     assert page.locator(".suggestion").first.text_content() == '→ Bee88%mentions "bees"Reject'
+
+
+def test_a_review_is_applied_to_the_notes_and_does_not_come_back(ddml, opened, tmp_path):
+    notes, run, decisions = tmp_path / "notes", tmp_path / "run", tmp_path / "decisions.tsv"
+    notes.mkdir()
+    texts = {"Draft": "We met on March 1 at the kiln.\r\nThe glaze ran.\r\n", "Anvil": "See [[Bellows]]."}
+    for name, text in (dict.fromkeys(("March 1", "Kiln", "Glaze", "Bellows"), "[[Anvil]]") | texts).items():
+        (notes / f"{name}.md").write_bytes(text.encode())
+    assert ddml("run", notes, "--out", run).exit_code == 0
+    page = opened(run)
+    page.fill(".review input", "Draft")
+    for anchor, answer in {"March 1": ".accept", "kiln": ".reject", "glaze": ".accept"}.items():
+        page.locator(".suggestion", has=page.locator(f"mark:text-is('{anchor}')")).locator(answer).click()
+    with page.expect_download() as download:
+        page.click(".save")
+    download.value.save_as(decisions)
+    assert ddml("apply", run, "--decisions", decisions).exit_code == 0
+    assert (notes / "Draft.md").read_bytes() == b"We met on [[March 1]] at the kiln.\r\nThe [[Glaze|glaze]] ran.\r\n"
+
+    (notes / "Anvil.md").write_text("See [[Bellows]], near the kiln.")
+    assert ddml("run", notes, "--decisions", decisions, "--out", run, "--overwrite").exit_code == 0
+    page = opened(run)
+    page.select_option(".least", "0")
+    assert page.locator(".edits .sentence").all_text_contents() == ["See Bellows, near the kiln."]
+    page.click(".edits .reject")
+    assert sorted(downloaded(page)) == [
+        ["Anvil", "Kiln", "reject", ""],
+        ["Draft", "'March 1", "accept", "'March 1"],
+        ["Draft", "Glaze", "accept", "glaze"],
+        ["Draft", "Kiln", "reject", ""],
+    ]

@@ -108,7 +108,7 @@ function paged(card, parent, draw, noun, step) {
   function extend(count) {
     const shown = parent.children.length;
     parent.append(...items.slice(shown, shown + count).map(draw));
-    status.textContent = `${grouped(parent.children.length)} of ${counted(items.length, noun)}`;
+    status.textContent = items.length ? `${grouped(parent.children.length)} of ${counted(items.length, noun)}` : `No ${noun} matches`;
     more.hidden = parent.children.length === items.length;
     return parent.children[shown];
   }
