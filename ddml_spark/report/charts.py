@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import laplacian
 LEFT, RIGHT, TOP, BOTTOM = 50, 346, 10, 216  # of the plotting area, in a view of 360 by 260
 RING_RADIUS = 120
 _MOST_POINTS = 200
-_MOST_CELLS = 24  # along each side of a heat map, so that its labels can be read on a phone
+MOST_CELLS = 24  # along each side of a heat map, so that its labels can be read on a phone
 
 
 class Axis(NamedTuple):
@@ -116,7 +116,7 @@ class HeatMap(NamedTuple):
 
 def heat_map(matrix: np.ndarray, labels: Sequence[str], *, diagonal_apart: bool = False) -> HeatMap:
     """A learnt diagonal is far larger than the rest, which it would leave blank on a common scale."""
-    shown = matrix[:_MOST_CELLS, :_MOST_CELLS]
+    shown = matrix[:MOST_CELLS, :MOST_CELLS]
     sizes, diagonal = np.abs(shown), np.eye(len(shown), dtype=np.bool_)
     apart = diagonal_apart and bool(sizes[~diagonal].any())
     largest = float((sizes[~diagonal] if apart else sizes).max(initial=0))

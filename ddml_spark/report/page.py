@@ -18,7 +18,6 @@ from ddml_spark.report.outputs import corpus_of, outputs_in, together
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.manifest import Stored
 
-_MOST_TOPICS = 60
 _SCRIPTS = ("common.js", "listing.js", "decisions.js", "review.js", "start.js")
 
 
@@ -56,7 +55,7 @@ def _content(outputs: Mapping[str, Stored], corpus: Corpus | None) -> dict[str, 
     return {
         "corpus": corpus,
         "degree_charts": figures.degree_charts(corpus) if corpus else [],
-        "topics": list(topic_words(topical.table("topics")).items())[:_MOST_TOPICS] if topical else [],
+        "topics": list(topic_words(topical.table("topics")).items()) if topical else [],
         "matrix": figures.learned_matrix(model) if model else None,
         "training_charts": figures.training_charts(model) if model else [],
         "trials": figures.trials(evaluation) if evaluation else [],

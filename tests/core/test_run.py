@@ -36,7 +36,7 @@ def test_only_stages_that_are_out_of_date_run_again(run, tmp_path):
     assert "settings have changed" in run("--set", "rank.top=3").stderr
     assert writings(out) == first
     run("--set", "rank.top=3", "--overwrite")
-    assert [stage for stage, writing in writings(out).items() if writing != first[stage]] == ["ranks"]
+    assert [stage for stage, writing in writings(out).items() if writing != first[stage]] == ["ranks", "related"]
 
 
 def test_new_data_at_an_old_path_is_seen(run, tmp_path):

@@ -16,7 +16,7 @@ def test_a_real_run_shows_every_figure_within_the_screen(opened, demo_run, width
     captions = set(page.locator("figcaption").all_text_contents())
     assert captions >= {"Degrees", "The learned M", "Convergence", "ROC", "True", "Predicted"}
     assert page.locator("#quality .panel:visible figure:has-text('Precision and recall') polyline").count() > 2
-    assert page.locator("#topics li").count() == 20
+    assert page.locator("#topics li").count() == charts.MOST_CELLS
     assert page.locator("#quality tbody tr:first-child th").all_text_contents() == ["ddml"] * 3
     topic = page.locator("#topics li").first.inner_text().split()[:2]
     assert page.locator(".heat text .wide").first.text_content().rstrip("…") in " ".join(topic)
