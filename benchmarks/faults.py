@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,18 +32,19 @@ class Trials:
     folder: Path
     cluster: Cluster | None = None
     pages: int = 300
+    options: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for seed, name in enumerate(("earlier", "undisturbed")):
             write_wiki(self.folder / f"{name}.xml", pages=self.pages, seed=seed)
-            ddml("run", self.folder / f"{name}.xml", "--out", self.folder / name)
+            ddml("run", self.folder / f"{name}.xml", *self.options, "--out", self.folder / name)
 
     def run(self, fault: str, stage: str, moment: float) -> str:
         """Strike at the fraction `moment` of the stage's usual time. Returns how the right result was reached."""
         out = self.folder / "trial"
         shutil.rmtree(out, ignore_errors=True)
         shutil.copytree(self.folder / "earlier", out)
-        arguments = ["run", str(self.folder / "undisturbed.xml"), "--out", str(out), "--overwrite"]
+        arguments = ["run", str(self.folder / "undisturbed.xml"), *self.options, "--out", str(out), "--overwrite"]
         command = [sys.executable, "-m", "ddml_spark", *arguments]
         if self.cluster and fault == "executor killed":
             command += ["--master", self.cluster.url, ON_EXECUTORS]

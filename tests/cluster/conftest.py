@@ -6,7 +6,7 @@ import pytest
 
 from ddml_spark.engine import filesystems
 from ddml_spark.sources.generated_wiki import write_wiki
-from tests.cluster.servers import IN_BLOCKS, WEED, object_store, standalone
+from tests.cluster.servers import BRIEF, IN_BLOCKS, WEED, object_store, standalone
 
 
 def installed(path, what):
@@ -32,7 +32,7 @@ def dump(tmp_path_factory):
 def local_run(ddml, dump, tmp_path_factory):
     """The main job on threads, which every other way of running it must match."""
     out = tmp_path_factory.mktemp("local") / "run"
-    done = ddml("run", dump, "--out", out)
+    done = ddml("run", dump, *BRIEF, "--out", out)
     assert done.exit_code == 0, done.stderr
     return out
 
@@ -40,7 +40,7 @@ def local_run(ddml, dump, tmp_path_factory):
 @pytest.fixture(scope="session")
 def run_in_blocks(ddml, dump, tmp_path_factory):
     out = tmp_path_factory.mktemp("blocks") / "run"
-    done = ddml("run", dump, *IN_BLOCKS, "--set=engine.workers=3", "--out", out)
+    done = ddml("run", dump, *BRIEF, *IN_BLOCKS, "--set=engine.workers=3", "--out", out)
     assert done.exit_code == 0, done.stderr
     return out
 

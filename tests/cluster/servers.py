@@ -26,6 +26,8 @@ LOOPBACK = {"SPARK_LOCAL_IP": "127.0.0.1", "SPARK_HOME": str(SPARK_HOME), "PYSPA
 # Short-lived JVMs start sooner without the optimising compiler.
 QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 ON_EXECUTORS = "--set=engine.driver_input_mb=0"  # or inputs this small would stay on the driver
+# Each further round, split or fold would only repeat the same kinds of task.
+BRIEF = ["--set=train.sgd.max_rounds=2", "--set=suggest.training_links=300", '--set=evaluate.splits=["links"]']
 IN_BLOCKS = ["--set=ingest.split_bytes=60000", "--set=ingest.block_bytes=16500"]  # 16 or more, for the tests' wiki
 DRIVER_CONF = {
     "spark.driver.host": "127.0.0.1",

@@ -1,12 +1,13 @@
 import pytest
 
 from benchmarks.faults import Trials
+from tests.cluster.servers import BRIEF
 
 
 @pytest.fixture(scope="module")
 def trials(tmp_path_factory):
     """test_object_store.py kills an executor."""
-    return Trials(tmp_path_factory.mktemp("faults"))
+    return Trials(tmp_path_factory.mktemp("faults"), options=BRIEF)
 
 
 @pytest.mark.parametrize(

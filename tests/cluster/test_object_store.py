@@ -21,17 +21,18 @@ from ddml_spark.errors import DamagedOutput
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.manifest import Stored
 from tests.cluster.results import differences
-from tests.cluster.servers import IN_BLOCKS, ON_EXECUTORS, SECRET_KEY, SPARK_HOME, kill
+from tests.cluster.servers import BRIEF, IN_BLOCKS, ON_EXECUTORS, SECRET_KEY, SPARK_HOME, kill
 from tests.core.test_publishing import NEW, OLD, Crash, contents, crash_at, publish
 
 JOBS = Path(__file__).parents[2] / "jobs"
 RESTLESS = {
     "spark.speculation": "true",
     "spark.speculation.quantile": "0.5",
-    "spark.speculation.minTaskRuntime": "2s",
+    "spark.speculation.minTaskRuntime": "5s",
     "spark.speculation.efficiency.enabled": "false",
     "spark.dynamicAllocation.enabled": "true",
     "spark.dynamicAllocation.shuffleTracking.enabled": "true",
+    "spark.dynamicAllocation.maxExecutors": "2",
     "spark.executor.cores": "1",
     "spark.eventLog.enabled": "true",
     "spark.eventLog.compress": "false",
@@ -77,7 +78,7 @@ def test_the_main_job_on_a_restless_cluster_that_has_only_python(cluster, s3, dd
     (tmp_path / "site" / "spark-defaults.conf").write_text(f"spark.eventLog.dir {tmp_path / 'events'}\n")
     conf = {"spark.executorEnv.PYTHONPATH": "ddml", "spark.pyspark.python": tmp_path / "bare" / "bin" / "python"}
     job = cluster.start(
-        *(JOBS / "run.py", "s3a://ddml/wiki.xml", "--out", "s3a://ddml/run", ON_EXECUTORS, *IN_BLOCKS),
+        *(JOBS / "run.py", "s3a://ddml/wiki.xml", "--out", "s3a://ddml/run", ON_EXECUTORS, *BRIEF, *IN_BLOCKS),
         f"--set=spark.some.password={SECRET_KEY}",
         conf=conf | RESTLESS | s3.on_executors(),
         options=["--archives", "ddml.tar.gz#ddml"],

@@ -9,7 +9,7 @@ from benchmarks.harness import ddml
 from ddml_spark.engine.graphframes import maven_coordinate
 from ddml_spark.store.corpus import Corpus
 from tests.cluster.results import differences
-from tests.cluster.servers import ON_EXECUTORS
+from tests.cluster.servers import BRIEF, ON_EXECUTORS
 
 JOBS = Path(__file__).parents[2] / "jobs"
 # Each job's arguments, where {run} is the folder of the main job. run.py and classify.py are proved on S3.
@@ -32,7 +32,7 @@ def test_no_job_is_left_out():
 @pytest.mark.parametrize("job", ARGUMENTS)
 def test_a_job_gives_the_local_result(job, cluster, dump, local_run, tmp_path):
     page = Corpus.open(str(local_run)).names()[0].as_py()
-    arguments = [each.format(dump=dump, run=local_run, page=page) for each in ARGUMENTS[job]]
+    arguments = [each.format(dump=dump, run=local_run, page=page) for each in ARGUMENTS[job]] + BRIEF
     options = ["--packages", maven_coordinate(pyspark.__version__)] if job == "communities" else []
     done = cluster.submit(JOBS / f"{job}.py", *arguments, ON_EXECUTORS, "--out", tmp_path / "cluster", options=options)
     assert done.returncode == 0, done.stdout[-3000:]

@@ -7,7 +7,7 @@ import sys
 import psutil
 
 from tests.cluster.results import differences
-from tests.cluster.servers import ON_EXECUTORS, connect_server, wait_until
+from tests.cluster.servers import BRIEF, ON_EXECUTORS, connect_server, wait_until
 
 SHUFFLED = "--set=ingest.split_bytes=100000"  # several senders, for a corpus that is the same
 
@@ -18,7 +18,7 @@ def command(*arguments):
 
 def test_spark_3_from_an_environment_that_is_not_active(spark3, dump, local_run, tmp_path):
     env = os.environ | {"PYTHONPATH": str(spark3), "PATH": os.defpath}
-    run = command("run", dump, SHUFFLED, "--master", "local[2]", "--out", tmp_path / "run")
+    run = command("run", dump, SHUFFLED, *BRIEF, "--master", "local[2]", "--out", tmp_path / "run")
     done = subprocess.run(run, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "WARN" not in done.stdout + done.stderr
@@ -27,7 +27,7 @@ def test_spark_3_from_an_environment_that_is_not_active(spark3, dump, local_run,
 
 def test_spark_connect(dump, local_run, tmp_path):
     with connect_server(tmp_path / "server") as url:
-        run = command("run", dump, SHUFFLED, "--master", url, "--out", tmp_path / "run")
+        run = command("run", dump, SHUFFLED, *BRIEF, "--master", url, "--out", tmp_path / "run")
         done = subprocess.run(run, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert differences(tmp_path / "run", local_run) == []
