@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
+from typing import Any
 
 from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
@@ -18,7 +19,7 @@ from pyspark.sql.functions import spark_partition_id
 from threadpoolctl import threadpool_limits
 
 from ddml_spark.engine.attempts import attempting
-from ddml_spark.engine.exchange import Exchange, Round
+from ddml_spark.engine.exchange import Exchange, Round, bucket_counts
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.spark_exchange import SCHEMA, Outcome, failures, run_partition
 from ddml_spark.errors import DdmlError, PlatformError, SetupError, explained
@@ -63,9 +64,8 @@ def chain_on_spark(
 ) -> list[Outcome]:
     """Every task's outcome, by round and number."""
     frame = spark.range(rounds[0].n_tasks, numPartitions=rounds[0].n_tasks)
-    for step, (task, _, _) in enumerate(rounds):
-        n_buckets = rounds[step + 1].n_tasks if step + 1 < len(rounds) else 1
-        frame = frame.repartition(rounds[step].n_tasks, "key") if step else frame
+    for step, ((task, n_tasks, _), n_buckets) in enumerate(zip(rounds, bucket_counts(rounds), strict=True)):
+        frame = frame.repartition(n_tasks, "key") if step else frame
         frame = frame.mapInArrow(partial(run_partition, partial(job.run, step, task), n_buckets), SCHEMA)
     with spark_errors(), _following_tasks(spark, advance):
         outcomes = [outcome for row in frame.collect() for outcome in pickle.loads(row.cell)]
@@ -82,7 +82,8 @@ def described(spark: SparkSession, description: str) -> Iterator[None]:
         restore = partial(spark.removeTag, tag)
     else:
         context = spark.sparkContext
-        restore = partial(context.setJobDescription, context.getLocalProperty("spark.job.description"))
+        earlier: Any = context.getLocalProperty("spark.job.description")  # None unsets it
+        restore = partial(context.setJobDescription, earlier)
         context.setJobDescription(description)
     try:
         yield

@@ -62,6 +62,11 @@ class Round(NamedTuple):
     label: str | None = None
 
 
+def bucket_counts(rounds: Sequence[Round]) -> list[int]:
+    """How many tasks each round sends to. After the last comes the driver alone."""
+    return [*(each.n_tasks for each in rounds[1:]), 1]
+
+
 def write_cells(stream: pa.NativeFile, rows: pa.Table, lengths: np.ndarray | Sequence[int]) -> np.ndarray:
     """Write a cell for each run of rows. Returns where each starts, and where the last one ends."""
     batch, starts = pa.record_batch(list(map(contiguous, rows.columns)), schema=rows.schema), [0]

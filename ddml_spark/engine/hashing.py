@@ -1,17 +1,12 @@
 """Checksums of files and of facts, by XXH3."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import xxhash
-
-if TYPE_CHECKING:
-    from ddml_spark.engine.location import Location
 
 _PIECE_BYTES = 256 << 20
 _READ_BYTES = 8 << 20
@@ -19,6 +14,21 @@ _READ_BYTES = 8 << 20
 _REQUEST_BYTES = 1 << 20
 _READERS = 8
 _UNREADABLE = b"unreadable"
+
+
+class Readable(Protocol):
+    """What hashing needs of a `Location`."""
+
+    @property
+    def uri(self) -> str: ...
+
+    @property
+    def is_local(self) -> bool: ...
+
+    def open(self) -> Any: ...
+
+
+File = TypeVar("File", bound=Readable)
 
 
 class Cluster(Protocol):
@@ -31,7 +41,7 @@ class Cluster(Protocol):
 
 
 class _Piece(NamedTuple):
-    file: Location
+    file: Readable
     start: int
     size: int
 
@@ -40,7 +50,7 @@ def digest(facts: object) -> str:
     return xxhash.xxh3_128_hexdigest(json.dumps(facts, sort_keys=True).encode())
 
 
-def checksums(sizes: Mapping[Location, int], cluster: Cluster | None = None) -> dict[Location, str]:
+def checksums(sizes: Mapping[File, int], cluster: Cluster | None = None) -> dict[File, str]:
     """Each file's checksum, from one pass over its bytes. A cluster's executors read what is large and remote."""
     batches = _batches(sizes)
     if cluster and len(batches) > _READERS and not any(file.is_local for file in sizes) and cluster.on_cluster:
@@ -50,13 +60,13 @@ def checksums(sizes: Mapping[Location, int], cluster: Cluster | None = None) -> 
     else:
         with ThreadPoolExecutor(_READERS) as pool:
             hashed = list(pool.map(_hashed, batches))
-    of_pieces = dict.fromkeys(sizes, b"")
+    of_pieces: dict[Readable, bytes] = dict.fromkeys(sizes, b"")
     for piece, checksum in zip(chain(*batches), chain(*hashed), strict=True):
         of_pieces[piece.file] += checksum
-    return {file: xxhash.xxh3_64_hexdigest(joined) for file, joined in of_pieces.items()}
+    return {file: xxhash.xxh3_64_hexdigest(of_pieces[file]) for file in sizes}
 
 
-def _batches(sizes: Mapping[Location, int]) -> list[list[_Piece]]:
+def _batches(sizes: Mapping[File, int]) -> list[list[_Piece]]:
     """Large files are cut and small ones gathered, so that each batch is about the same work."""
     batches: list[list[_Piece]] = []
     room = 0

@@ -3,7 +3,7 @@
 import os
 import uuid
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed, wait
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import cached_property, partial
 from itertools import chain, pairwise
@@ -15,11 +15,10 @@ from threadpoolctl import threadpool_limits
 
 from ddml_spark.config.engine import SUBMITTED, EngineSettings
 from ddml_spark.engine.attempts import Receipt
-from ddml_spark.engine.copies import local_folder
-from ddml_spark.engine.exchange import Exchange, Round
-from ddml_spark.engine.file_exchange import FileExchange, Spill
+from ddml_spark.engine.exchange import Round
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.progress import note, progress
+from ddml_spark.engine.threads import chain_on_threads
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -40,8 +39,8 @@ class _Writing(NamedTuple):
 class Engine:
     """Tasks run on Spark where a session or a master is given, and otherwise on threads, with no JVM.
 
-    A task is a picklable function that may be run twice. Its arguments and result are small: arrays travel as files
-    under `scratch`, which every task must be able to reach.
+    A task is a picklable function that may be run twice. Its arguments and result are small: rows travel through the
+    exchange, and arrays as files under `scratch`, which every task must be able to reach.
     """
 
     def __init__(
@@ -204,7 +203,7 @@ class Engine:
         # On one machine, a lone task gains nothing from the trip through the JVM.
         if self.on_cluster or (self.on_spark and any(each.n_tasks > 1 for each in rounds)):
             return self._chain_on_spark(rounds, step)
-        return self._chain_on_threads(rounds)
+        return chain_on_threads(self._pool, self._scratch, rounds)
 
     def _chain_on_spark(self, rounds: Sequence[Round], step: str) -> list[list[Any]]:
         from ddml_spark.engine.adapter import Job, chain_on_spark
@@ -222,35 +221,11 @@ class Engine:
                 receipts.update({uri: each for uri, each in outcome.receipts.items() if uri.startswith(prefix)})
         return results
 
-    def _chain_on_threads(self, rounds: Sequence[Round]) -> list[list[Any]]:
-        folder = self._scratch if self._scratch.is_local else Location.of(local_folder())
-        spills, results = [Spill(folder / uuid.uuid4().hex[:12]) for _ in range(len(rounds) + 1)], []
-        for step, (task, n_tasks, label) in enumerate(rounds):
-            n_buckets = rounds[step + 1].n_tasks if step + 1 < len(rounds) else 0
-            ends = [FileExchange(number, *spills[step : step + 2], n_buckets) for number in range(n_tasks)]
-            with progress(label, n_tasks) as advance:
-                results.append(self._map_on_threads(task, ends, advance))
-            if step:
-                spills[step].folder.remove()
-        return results
-
     @cached_property
     def _pool(self) -> ThreadPoolExecutor:
         pool = ThreadPoolExecutor(self.settings.workers or _cores(), thread_name_prefix="ddml")
         self._cleanup.callback(pool.shutdown, wait=False, cancel_futures=True)
         return pool
-
-    def _map_on_threads(
-        self, task: Callable[[int, Exchange], Result], ends: Sequence[Exchange], advance: Callable[..., None]
-    ) -> list[Result]:
-        futures = [self._pool.submit(task, *each) for each in enumerate(ends)]
-        for future in as_completed(futures):
-            if future.exception():
-                wait([each for each in futures if not each.cancel()])
-                # Of several failures, always report the same one.
-                break
-            advance()
-        return [future.result() for future in futures]
 
 
 def runs(count: int, n_runs: int) -> list[range]:

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from ddml_spark.engine.attempts import Receipt
@@ -32,7 +32,8 @@ def publishing(
         draft.record(kind=kind, fingerprint=job)
         clear_work(out, keep=[claim.file, draft.checkpoints])
         try:
-            with cluster.writing(kind, draft.location) if cluster else nullcontext({}) as receipts:
+            with ExitStack() as tasks:
+                receipts = tasks.enter_context(cluster.writing(kind, draft.location)) if cluster else {}
                 yield draft
                 facts = draft.manifest()
                 sizes = {draft.location / name: size for name, size in facts["files"].items()}
