@@ -10,6 +10,22 @@ def sigmoid(log_odds: np.ndarray) -> np.ndarray:
     return np.exp(-np.logaddexp(0, -np.asarray(log_odds, np.float64)))
 
 
+def thinning(scores: np.ndarray, count: float) -> np.ndarray:
+    """The chances min(1, c·√eˢ) that add up to about `count`, for keeping examples of no link by their log-odds s.
+
+    Adding −log of its chance to each kept example's log-odds, links' too, makes up for the sampling.
+
+    >>> thinning(np.log([1.0, 4, 100]), 1.6).round(1).tolist()
+    [0.2, 0.4, 1.0]
+    """
+    roots = np.exp(np.clip(scores - scores.max(initial=-np.inf), -60, 0) / 2, dtype=np.float64)
+    scale = 0.0
+    for _ in range(6):
+        is_short = scale * roots < 1
+        scale = max(scale, (count - np.count_nonzero(~is_short)) / (roots[is_short].sum() + 1e-30))
+    return np.minimum(scale * roots, 1)
+
+
 def fit_logistic(
     design: np.ndarray,
     targets: np.ndarray,

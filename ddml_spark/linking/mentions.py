@@ -6,10 +6,10 @@ import numpy as np
 
 from ddml_spark.kernels.compiled import compiled, inlined
 from ddml_spark.kernels.csr import Csr, offsets_of, pair_keys
-from ddml_spark.kernels.mentions import LABEL, LEFT, PROPER_CAPITAL, RIGHT, SHORT, SUREST
+from ddml_spark.kernels.mentions import GUESS, LABEL, LEFT, PROPER_CAPITAL, RIGHT, SHORT, SUREST
 from ddml_spark.kernels.rows import frozen, frozen_rows, position_in
 from ddml_spark.linking.hiding import ERASED, HIDDEN, SHOWN
-from ddml_spark.linking.occurrences import IN_PROSE, Occurrences
+from ddml_spark.linking.occurrences import GUESSED, IN_PROSE, Occurrences
 
 # Of each form: the texts that use it, those of them that have links, that link to its page, and that do so with these
 # words; and how often the page's own text uses it.
@@ -24,6 +24,7 @@ MENTIONED = np.dtype(
     [(name, "i4") for name in ("row", "page", "first", "surest", "last", "anchor")]  # occurrences; no anchor is -1
     + [(name, "i4") for name in ("count", "exact_count", "listed_count", "proper_count", "most_company", "fit_count")]
     + [(name, "f4") for name in ("rate", "rival")]
+    + [("is_label", "?")]  # some of the words are in the label of a link to the page
 )
 
 
@@ -32,6 +33,7 @@ class Forms(NamedTuple):
 
     rows: Csr
     tallies: np.ndarray
+    guesses: bool = False  # whether a title with another ending may be an anchor
 
 
 class MentionedPages(NamedTuple):
@@ -70,7 +72,7 @@ def group_mentions(
     merits = np.zeros(n_records, np.float32)
     count = _group(
         (frozen(occurrences.offsets, np.int64), frozen(occurrences.records), frozen(pages, np.int32)),
-        (frozen_rows(forms.rows), frozen(forms.tallies, np.int32), labels),
+        (frozen_rows(forms.rows), frozen(forms.tallies, np.int32), labels, forms.guesses),
         (frozen_rows(shown.fates), frozen(shown.into, np.int64), frozen(shown.out, np.int64)),
         (np.zeros(n_pages, np.int32), np.zeros(n_pages, np.uint8)),
         (groups, tallies, merits),
@@ -96,7 +98,7 @@ def earliness(positions: np.ndarray) -> np.ndarray:
 def _group(texts: tuple, forms: tuple, shown: tuple, work: tuple, found: tuple) -> int:
     """Fill in a group for each text and other page that it mentions, and return their number."""
     (offsets, records, pages), (fates, into, _), (slots, ties), (groups, tallies, merits) = texts, shown, work, found
-    labels, has_links, count = forms[2], len(into) > 0, 0
+    labels, guesses, has_links, count = forms[2], forms[3], len(into) > 0, 0
     for row in range(len(pages)):
         opened = count
         for entry in range(fates.indptr[row], fates.indptr[row + 1]) if has_links else range(0):
@@ -121,9 +123,10 @@ def _group(texts: tuple, forms: tuple, shown: tuple, work: tuple, found: tuple) 
                     -1,
                 )
                 group.count = group.exact_count = group.listed_count = group.proper_count = 0
-                group.most_company = group.fit_count = 0
+                group.most_company = group.fit_count = group.is_label = 0
             group = groups[slots[record.page] - 1]
-            merits[at] = _merit(record, tallies, at, labels)
+            group.is_label |= record.link == record.page
+            merits[at] = _merit(record, tallies, at, labels, guesses)
             if merits[at] and record.fits:
                 group.fit_count += 1
                 if group.anchor < 0 or merits[at] > _MUCH_BETTER * merits[group.anchor]:
@@ -154,7 +157,7 @@ def _group(texts: tuple, forms: tuple, shown: tuple, work: tuple, found: tuple) 
 @inlined
 def _look_up(record: np.record, forms: tuple, shown: tuple, tallies: np.ndarray, at: int) -> None:
     """Leaving the text's own part out of the tallies keeps a hidden link from giving itself away."""
-    (rows, counts, _), (_, into, out), page = forms, shown, record.page
+    rows, counts, into, out, page = forms[0], forms[1], shown[1], shown[2], record.page
     entry = position_in(rows.indices, rows.indptr[page], rows.indptr[page + 1], record.form) if len(counts) else -1
     for tally in range(counts.shape[1] if entry >= 0 else 0):
         tallies[at, tally] = counts[entry, tally] - (record.tallied >> tally & 1)
@@ -165,9 +168,10 @@ def _look_up(record: np.record, forms: tuple, shown: tuple, tallies: np.ndarray,
 
 
 @inlined
-def _merit(record: np.record, tallies: np.ndarray, at: int, labels: bool) -> float:
+def _merit(record: np.record, tallies: np.ndarray, at: int, labels: bool, guesses: bool) -> float:
     """How likely these words are to be the link. Only a whole name, or a label that authors have used, can be."""
-    if record.nested or not ((record.kind <= SHORT and record.inflection <= 1) or tallies[at, LABELLED]):
+    is_name = (record.kind <= SHORT and record.inflection < GUESS) or (guesses and record.form & GUESSED > 0)
+    if record.nested or not (is_name or tallies[at, LABELLED]):
         return 0.0
     rate = (tallies[at, LABELLED if labels else LINKED] + _USUAL_RATE[record.sureness]) / (tallies[at, SEEN] + 1)
     return rate * _IN_A_LONGER_NAME if record.capital == PROPER_CAPITAL and record.capitals_beside else rate

@@ -4,14 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ddml_spark.kernels.csr import offsets_of, pair_keys
-from ddml_spark.kernels.mentions import MENTION, PROPER_CAPITAL, SHORT, Mentions
-from ddml_spark.kernels.places import LinkPlaces, Prose, pages_of, with_labels
+from ddml_spark.kernels.compiled import compiled, inlined
+from ddml_spark.kernels.csr import offsets_of
+from ddml_spark.kernels.rows import frozen
+from ddml_spark.kernels.mentions import GUESS, MENTION, PROPER_CAPITAL, SHORT, Mentions
+from ddml_spark.kernels.places import LinkPlaces, Prose, with_labels
 
 IN_PROSE = -2  # the `link` of words that lie in no label
 _AROUND_A_NAME = 3  # bytes, such as quotation marks, by which a label may exceed the name that it consists of
 # A form is one wording of a page. "Animalia" is nearly always a link to Animal, where "animals" seldom is.
-PROPER, NESTED, WHOLE, _FORM_FLAGS = 1, 2, 4, 3
+PROPER, NESTED, WHOLE, GUESSED, _FORM_FLAGS = 1, 2, 4, 8, 4
+_PARTED = 32  # the inflection of words that punctuation parts or joins
 
 OCCURRENCE = np.dtype(
     [
@@ -35,41 +38,73 @@ class Occurrences(NamedTuple):
 
 def is_name(records: np.ndarray) -> np.ndarray:
     """Whether the words are the page's title, short title or redirect, perhaps inflected, and no mere guess."""
-    return (records["kind"] <= SHORT) & (records["inflection"] <= 1)
+    return (records["kind"] <= SHORT) & (records["inflection"] < GUESS)
+
+
+def as_bytes(records: np.ndarray) -> np.ndarray:
+    """uint8 (records, size), which is stored and copied many times as fast as fields are."""
+    return records.view(np.uint8).reshape(-1, records.dtype.itemsize)
 
 
 def locate(found: Mentions, pages: np.ndarray, prose: Prose, links: LinkPlaces) -> Occurrences:
-    """The mentions that stand where a link could, in the texts of `pages`. A page's own name names no other."""
-    records, rows = found.records, pages_of(found.offsets)
-    start = pair_keys(rows, records["start"])
-    stop = start + records["length"]
+    """The mentions that stand where a link could, in the texts of `pages`."""
     spans = with_labels(prose, links, np.ones(len(links.start), np.bool_))
-    span_starts, span_stops = _bounds(pages_of(spans.offsets), spans.start, spans.stop)
-    first, last = np.searchsorted(span_stops, start, "right"), np.searchsorted(span_stops, stop)
-    kept = (span_starts[first] <= start) & (span_starts[last] < stop)
-
-    labels = np.flatnonzero(links.in_prose & (links.stop > links.start))
-    label_starts, label_stops = _bounds(pages_of(links.offsets)[labels], links.start[labels], links.stop[labels])
-    label = np.searchsorted(label_stops, start, "right")
-    link = np.where(label_starts[label] < stop, np.append(links.target[labels], IN_PROSE)[label], IN_PROSE)
-    kept &= (link == IN_PROSE) | ((link >= 0) & (link != pages[rows]))
-
-    own = records["page"] == pages[rows]
-    words = start << 8 | records["length"]
-    kept &= own | (link == records["page"]) | ~np.isin(words, words[own & is_name(records)])
-
-    located = np.zeros(len(records), OCCURRENCE)
-    located[list(MENTION.names or ())] = records
-    whole = (records["kind"] <= SHORT) & (records["inflection"] == 0)
-    flags = PROPER * (records["capital"] == PROPER_CAPITAL) + NESTED * (records["nested"] > 0) + WHOLE * whole
-    located["form"] = records["wording"].astype(np.int32) << _FORM_FLAGS | flags
-    located["link"], located["fits"] = link, first == last
-    spare = label_stops[label] - label_starts[label] - records["length"]
-    located["is_label"] = (link == records["page"]) & (spare >= 0) & (spare <= _AROUND_A_NAME)
-    return Occurrences(offsets_of(kept)[found.offsets], located.compress(kept), found.lengths)
+    is_label = links.in_prose & (links.stop > links.start)
+    labels = offsets_of(is_label)[links.offsets], *(each[is_label] for each in (links.start, links.stop, links.target))
+    located, offsets = np.empty(len(found.records), OCCURRENCE), np.zeros(len(pages) + 1, np.int64)
+    mentions = found.offsets, found.records, as_bytes(found.records), frozen(pages, np.int32)
+    ranges = ((frozen(each[0], np.int64), *(frozen(x, np.int32) for x in each[1:])) for each in (spans[:3], labels))
+    _locate(mentions, *ranges, (offsets, located, as_bytes(located)))
+    return Occurrences(offsets, located[: offsets[-1]], found.lengths)
 
 
-def _bounds(rows: np.ndarray, start: np.ndarray, stop: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Spans as keys that sort across texts, and one more past all of them."""
-    end = np.iinfo(np.int64).max
-    return np.append(pair_keys(rows, start), end), np.append(pair_keys(rows, stop), end)
+@compiled
+def _locate(mentions: tuple, spans: tuple, labels: tuple, located: tuple) -> None:
+    (offsets, records, content, pages), (ends, occurrences, copies) = mentions, located
+    (span_offsets, span_starts, span_stops), (label_offsets, label_starts, label_stops, targets) = spans, labels
+    count = 0
+    for row in range(len(pages)):
+        span, label = span_offsets[row], label_offsets[row]
+        for at in range(offsets[row], offsets[row + 1]):
+            record = records[at]
+            start, stop = record.start, record.start + record.length
+            span = _first_ending_after(span_stops, span, span_offsets[row + 1], start)
+            label = _first_ending_after(label_stops, label, label_offsets[row + 1], start)
+            last = _first_ending_after(span_stops, span, span_offsets[row + 1], stop - 1)
+            if last == span_offsets[row + 1] or span_starts[span] > start or span_starts[last] >= stop:
+                continue
+            link = targets[label] if label < label_offsets[row + 1] and label_starts[label] < stop else IN_PROSE
+            if link == -1 or link == pages[row]:
+                continue
+            if link != record.page and _names_own_page(records, at, offsets[row], offsets[row + 1], pages[row]):
+                continue
+            for byte in range(content.shape[1]):
+                copies[count, byte] = content[at, byte]
+            kept, count = occurrences[count], count + 1
+            kept.link, kept.fits, kept.tallied = link, span == last, 0
+            kept.is_label = link == record.page and label_stops[label] - label_starts[label] <= record.length + _AROUND_A_NAME
+            kept.form = np.int32(record.wording) << _FORM_FLAGS | PROPER * (record.capital == PROPER_CAPITAL)
+            kept.form |= NESTED * (record.nested > 0) | WHOLE * (record.kind <= SHORT and not record.inflection)
+            kept.form |= GUESSED * (record.kind <= SHORT and GUESS <= record.inflection < _PARTED)
+        ends[row + 1] = count
+
+
+@inlined
+def _first_ending_after(stops: np.ndarray, first: int, end: int, position: int) -> int:
+    while first < end and stops[first] <= position:
+        first += 1
+    return first
+
+
+@inlined
+def _names_own_page(records: np.ndarray, at: int, first: int, end: int, page: int) -> bool:
+    """Whether these words, read as another page's name, are also that of the text's own: a namesake is not meant."""
+    record, other = records[at], at
+    while other > first and records[other - 1].start == record.start:
+        other -= 1
+    while record.page != page and other < end and records[other].start == record.start:
+        own = records[other]
+        if own.page == page and own.length == record.length and own.kind <= SHORT and own.inflection < GUESS:
+            return True
+        other += 1
+    return False

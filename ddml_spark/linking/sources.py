@@ -125,15 +125,16 @@ class Sources:
     @cached_property
     def occurrences(self) -> Occurrences:
         pieces = [
-            (*take_runs(held["offsets"], held["records"].view(OCCURRENCE), rows), held["lengths"][rows])
+            (*take_runs(held["offsets"], held["records"], rows), held["lengths"][rows])
             for held, rows in self._blocks("mentions")
         ]
-        return Occurrences(*_joined(pieces))
+        offsets, records, lengths = _joined(pieces)
+        return Occurrences(offsets, records.reshape(-1).view(OCCURRENCE), lengths)
 
     @cached_property
     def mentioned(self) -> MentionedPages:
         view, stored, shown = self.view, self.index.arrays("forms"), None
-        forms = Forms(Csr(stored["indptr"], stored["indices"], NO_WEIGHTS), stored["tallies"])
+        forms = Forms(Csr(stored["indptr"], stored["indices"], NO_WEIGHTS), stored["tallies"], bool(stored["guesses"]))
         if "links" in view.holds:
             shown = Visibility(self.link_fates, view.graph.into.indptr, view.graph.out.indptr)
         return group_mentions(self.occurrences, self.pages, self.index.n_pages, forms, shown, "labels" in view.holds)

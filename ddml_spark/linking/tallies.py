@@ -10,12 +10,13 @@ from ddml_spark.kernels.mentions import LABEL
 from ddml_spark.kernels.places import pages_of
 from ddml_spark.kernels.rows import find_entries
 from ddml_spark.linking.mentions import LABELLED, LINKED, OWN_USE, SEEN, TALLIES, USED, MentionedPages, earliness
-from ddml_spark.linking.occurrences import NESTED, PROPER, WHOLE
+from ddml_spark.linking.occurrences import GUESSED, NESTED, PROPER, WHOLE
 
 NAME_TRAITS = ("name_share", "proper_share", "nested_share", "mention_share", "own_use", "name_link_rate", "linked")
 BACK_DETAILS = ("sureness", "count", "earliness")
 # A share of pages is taken of at least this many, or a name met twice in a tiny corpus would pass for a common word.
 _FEWEST_PAGES = 500
+_MANY_GUESSES, _FEWEST_GUESSES = 0.2, 20  # as a share of the labels, and beyond it
 
 
 def tally(mentioned: MentionedPages, first_page: int, links: Csr) -> pa.Table:
@@ -30,7 +31,7 @@ def tally(mentioned: MentionedPages, first_page: int, links: Csr) -> pa.Table:
     used[mentioned.groups["surest"]] = used[mentioned.groups["first"]] = True
     counted = np.flatnonzero((used | records["is_label"] | (records["kind"] == LABEL)) & ~own)
     # One number for a text and a form. In a corpus of over 16M pages two may share one, and then count as one.
-    keys = rows.astype(np.int64) << 43 ^ records["page"].astype(np.int64) << 19 ^ records["form"]
+    keys = rows.astype(np.int64) << 44 ^ records["page"].astype(np.int64) << 20 ^ records["form"]
     distinct, firsts, numbers = np.unique(keys[counted], return_index=True, return_inverse=True)
     texts, chosen = rows[counted[firsts]], records.take(counted[firsts])
     bits = (np.bincount(numbers, used[counted], len(distinct)) > 0) << USED
@@ -77,6 +78,11 @@ def added_up(rows: pa.Table, pages: range, n_pages: int) -> dict[str, Any]:
     )
     indptr = np.searchsorted(page, np.arange(len(pages) + 1))
     return {"indptr": indptr, "indices": form, "tallies": tallies, "traits": np.stack(traits, axis=1, dtype=np.float32)}
+
+
+def labels_are_guesses(forms: np.ndarray, tallies: np.ndarray) -> bool:
+    """Whether authors often link titles with other endings, as in an inflected language that has no stemmer."""
+    return bool(tallies[forms & GUESSED > 0, LABELLED].sum() > _MANY_GUESSES * tallies[:, LABELLED].sum() + _FEWEST_GUESSES)
 
 
 def share_of_pages(others: np.ndarray, n_pages: int) -> np.ndarray:

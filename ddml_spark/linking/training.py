@@ -8,6 +8,7 @@ import numpy as np
 
 from ddml_spark.config.suggest import SuggestSettings
 from ddml_spark.kernels.csr import Csr, from_pairs
+from ddml_spark.kernels.logistic import thinning
 from ddml_spark.kernels.rows import find_entries
 from ddml_spark.linking import candidates, metric
 from ddml_spark.linking.graph import LinkGraph
@@ -18,15 +19,15 @@ from ddml_spark.linking.signals import feature_matrix
 from ddml_spark.linking.sources import Sources, View
 
 _NEW_PAGES, _STUBS, _ORPHANS = 0.05, 0.05, 0.01
+_X = 1
 _MOST_TURNS = 20
 _MOST_SOURCES = 20_000  # for each kind of hiding
 _SOURCES_AT_ONCE = 512
 _RANDOM_TARGETS = 4  # for each source
-_THINLY_LINKED = 0.3  # a page of lower link density cannot teach which of its mentions deserve no link
+_THINLY_LINKED = 0.15  # a page of lower link density cannot teach which of its mentions deserve no link
 _AS_DRAFTS = 3  # one new page in this many
-# The chance that a wrong candidate becomes an example
-_SURELY_KEPT = -2.0  # is 1 from these untrained log-odds up,
-_LEAST_KEPT = 0.03  # and falls to this with them.
+_OTHERS_A_LINK, _OTHERS_A_SOURCE = 4, 2  # wrong candidates that become examples
+_MOST_MISSING, _PLAUSIBLY_MISSING = 0.3, 0.5
 
 
 @dataclass(frozen=True)
@@ -38,13 +39,25 @@ class Fold:
     weight: float
 
 
+def missing_share(view: View, settings: SuggestSettings) -> float:
+    """The share s of links that a graph is taken to lack. A sparse graph shows by its unlinked pages if it lacks more.
+
+    Losing a share s at random leaves Σᵢ s^dᵢ pages with none. Where no plausible s gives as many as there are, they are
+    new pages instead.
+    """
+    pages = np.bincount(np.diff(view.graph.undirected.indptr))
+    shares = np.linspace(0, _PLAUSIBLY_MISSING, 51)
+    enough = shares[shares[:, None] ** np.arange(1, len(pages)) @ pages[1:] >= pages[0]]
+    return float(max(min(enough[0], _MOST_MISSING) if len(enough) else 0, settings.missing_share))
+
+
 def plan_folds(view: View, settings: SuggestSettings, seed: int) -> list[Fold]:
     """A large graph is sampled. In a small one every link and page has its turn, so the seed changes little.
 
     Whole pages are hidden apart from scattered links. A new page then meets the graph much as it is, and its
     probabilities do not make up for links that only training took away.
     """
-    corpus, share, symmetric = view.index.corpus, settings.missing_share, bool(view.graph.symmetric)
+    corpus, share, symmetric = view.index.corpus, missing_share(view, settings), bool(view.graph.symmetric)
     kinds = [(Hiding((seed, 0), symmetric, share, erased=share / 2 * ("labels" in view.holds)), share, 0.7)]
     if "vectors" in view.holds:
         stubs = _STUBS * ("text" in view.holds)
@@ -106,10 +119,16 @@ def _sampled(scorer: Scorer, pages: np.ndarray, budget: int, random: np.random.G
         mentioned = sources.mentioned.rows
         linked = find_entries(sources.link_fates, mentioned.entry_rows(), mentioned.indices) >= 0
         judged &= (sources.link_density(linked) >= _THINLY_LINKED)[pairs.rows]
+    if "labels" in view.holds and hiding.new_pages and _X:
+        # A link that stood outside the prose, as in an infobox, says nothing of whether the words there deserve one.
+        at, groups = pairs.mentioned
+        unlabelled = at[(groups["anchor"] >= 0) & ~groups["is_label"]]
+        judged[unlabelled] &= find_entries(hidden, pairs.rows[unlabelled], pairs.dst[unlabelled]) < 0
     pairs, is_candidate = replace(pairs.take(at := np.flatnonzero(judged)), explored=pairs.paths[at]), is_candidate[at]
 
     rows, labels = feature_matrix(pairs, scorer.ranker.features), find_entries(hidden, pairs.rows, pairs.dst) >= 0
-    chance = np.where(is_candidate, np.clip(np.exp(scorer.ranker.log_odds(rows) - _SURELY_KEPT), _LEAST_KEPT, 1), 1)
+    chance, count = np.ones(len(pairs)), _OTHERS_A_LINK * labels.sum() + _OTHERS_A_SOURCE * len(pages)
+    chance[is_candidate] = thinning(scorer.ranker.log_odds(rows)[is_candidate], count)
     kept = labels | (random.random(len(pairs)) < chance)
     chance[~is_candidate] = 1 - (1 - 1 / index.n_pages) ** _RANDOM_TARGETS
     return Examples(rows[kept], labels[kept], np.full(kept.sum(), weight), -np.log(chance[kept]))

@@ -7,7 +7,7 @@ from ddml_spark.linking.mentions import LABELLED, SEEN, earliness
 from ddml_spark.linking.pairs import PairBatch
 from ddml_spark.linking.signals import Signal
 
-_OF_ANCHOR = ("words", "length", "sureness", "capital", "capitals_beside")
+_OF_ANCHOR = ("words", "length", "sureness", "capital", "capitals_beside", "punctuation_beside", "inflection", "kind")
 
 
 def _anchor(pairs: PairBatch) -> list[np.ndarray]:
@@ -33,5 +33,6 @@ ANCHOR = Signal(
     _anchor,
     needs=["text", "links"],
     explain=quoted_mentions,
+    rising=("anchor_rate", "anchor_log_rate", "anchor_share", "anchor_labelled"),
     prior={"anchor_log_rate": 0.3, "anchor_share": 0.5},
 )

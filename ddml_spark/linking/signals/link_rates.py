@@ -59,6 +59,7 @@ LINK_RATE = Signal(
     needs=["text", "links"],
     explain=quoted_mentions,
     prior={"log_link_rate": 0.5},
+    rising=("link_rate", "first_link_rate", "log_link_rate"),
 )
 LINK_DENSITY = Signal(
     "link_density",

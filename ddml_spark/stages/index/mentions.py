@@ -15,8 +15,8 @@ from ddml_spark.engine.shuffle import shuffle
 from ddml_spark.kernels.csr import offsets_of
 from ddml_spark.kernels.mentions import NameIndex, find_mentions, guess_language
 from ddml_spark.linking.mentions import group_mentions
-from ddml_spark.linking.occurrences import locate
-from ddml_spark.linking.tallies import BACK_DETAILS, added_up, back_mentions, tally
+from ddml_spark.linking.occurrences import as_bytes, locate
+from ddml_spark.linking.tallies import BACK_DETAILS, added_up, back_mentions, labels_are_guesses, tally
 from ddml_spark.stages.index.names import index_page_names
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.index import Index
@@ -50,7 +50,7 @@ def _read_block(index: Index, block: int) -> tuple[pa.Table, np.ndarray]:
         [tally(mentioned, first, corpus.links(block)), back_mentions(mentioned, first)], promote_options="default"
     )
     index.file("mentions", block).save_arrays(
-        **occurrences._replace(records=occurrences.records.view(np.uint8))._asdict()
+        **occurrences._replace(records=as_bytes(occurrences.records))._asdict()
     )
     return rows, np.searchsorted(corpus.bounds[1:], rows["page"].to_numpy(), side="right")
 
@@ -69,4 +69,5 @@ def _by_target(index: Index, block: int, rows: pa.Table) -> dict[str, Any]:
 
 def _join_forms(index: Index, parts: Sequence[Location]) -> None:
     arrays = join_each(with_running_offsets(list(part.load_arrays().values()) for part in parts))
-    index.file("forms").save_arrays(**dict(zip(parts[0].load_arrays(), arrays, strict=True)))
+    forms = dict(zip(parts[0].load_arrays(), arrays, strict=True))
+    index.file("forms").save_arrays(**forms, guesses=labels_are_guesses(forms["indices"], forms["tallies"]))

@@ -58,7 +58,7 @@ def trained_scorer(engine: Engine, corpus: Corpus, settings: Settings, model: Mo
     facts: dict[str, Any] = {kind: kind in view.holds for kind in ("words", "vectors")} | {
         "mentions": "text" in view.holds
     }
-    facts |= {"missing_share": wanted.missing_share, "hidden_links": hidden_links, "examples": examples}
+    facts |= {"missing_share": folds[0].hiding.scattered, "hidden_links": hidden_links, "examples": examples}
     return Trained(
         Scorer(view, ranker, parameters), facts | {"trees": len(ranker.trees.leaves), "metric_rounds": rounds}
     )
