@@ -13,7 +13,6 @@ _LEAVES = 1 << DEPTH
 _PARAMETERS = {
     "objective": "binary",
     "max_depth": DEPTH,
-    "num_leaves": 40,
     "max_bin": 63,
     "lambda_l2": 10.0,
     "max_delta_step": 4.0,

@@ -100,12 +100,21 @@ def _group(texts: tuple, forms: tuple, shown: tuple, work: tuple, found: tuple) 
     (offsets, records, pages), (fates, into, _), (slots, ties), (groups, tallies, merits) = texts, shown, work, found
     labels, guesses, has_links, count = forms[2], forms[3], len(into) > 0, 0
     for row in range(len(pages)):
-        opened = count
+        opened, balance = count, 0
         for entry in range(fates.indptr[row], fates.indptr[row + 1]) if has_links else range(0):
             ties[fates.indices[entry]] = 1 + fates.weights[entry]
+            balance += 1 if fates.weights[entry] == HIDDEN else -1
+        # Links to missing pages go the way of most of the text's others.
+        broken = HIDDEN if balance > 0 or not has_links else SHOWN
         for at in range(offsets[row], offsets[row + 1]):
             record = records[at]
-            fate = ties[record.link] - 1 if has_links and record.link != IN_PROSE else HIDDEN
+            fate = (
+                HIDDEN
+                if record.link == IN_PROSE
+                else ties[record.link] - 1
+                if has_links and record.link >= 0
+                else broken
+            )
             if record.page == pages[row] or fate == ERASED or (fate == SHOWN and record.link != record.page):
                 continue
             _look_up(record, forms, shown, tallies, at)

@@ -19,7 +19,7 @@ _PARTED = 32  # the inflection of words that punctuation parts or joins
 OCCURRENCE = np.dtype(
     [
         *MENTION.descr,
-        ("link", "i4"),  # the target of the link whose label it touches
+        ("link", "i4"),  # the target of the link whose label it touches, or -1 for a missing page
         ("form", "i4"),
         ("fits", "?"),  # it lies in one span, so a link could be written around it
         ("is_label", "?"),  # it is the label of a link to its page
@@ -74,7 +74,7 @@ def _locate(mentions: tuple, spans: tuple, labels: tuple, located: tuple) -> Non
             if last == span_offsets[row + 1] or span_starts[span] > start or span_starts[last] >= stop:
                 continue
             link = targets[label] if label < label_offsets[row + 1] and label_starts[label] < stop else IN_PROSE
-            if link == -1 or link == pages[row]:
+            if link == pages[row]:
                 continue
             if link != record.page and _names_own_page(records, at, offsets[row], offsets[row + 1], pages[row]):
                 continue
@@ -82,7 +82,9 @@ def _locate(mentions: tuple, spans: tuple, labels: tuple, located: tuple) -> Non
                 copies[count, byte] = content[at, byte]
             kept, count = occurrences[count], count + 1
             kept.link, kept.fits, kept.tallied = link, span == last, 0
-            kept.is_label = link == record.page and label_stops[label] - label_starts[label] <= record.length + _AROUND_A_NAME
+            kept.is_label = (
+                link == record.page and label_stops[label] - label_starts[label] <= record.length + _AROUND_A_NAME
+            )
             kept.form = np.int32(record.wording) << _FORM_FLAGS | PROPER * (record.capital == PROPER_CAPITAL)
             kept.form |= NESTED * (record.nested > 0) | WHOLE * (record.kind <= SHORT and not record.inflection)
             kept.form |= GUESSED * (record.kind <= SHORT and GUESS <= record.inflection < _PARTED)

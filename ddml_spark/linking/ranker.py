@@ -14,15 +14,13 @@ from ddml_spark.kernels.trees import Forest, forest_of
 from ddml_spark.linking.signals import Signal, all_signals
 from ddml_spark.store.model import StoredRanker
 
-_X = 1
-_MORE = []
 _FIRST_TREES = 32
 _PRIOR_INTERCEPT = -8.0
 _PRIOR_STRENGTH, _INTERCEPT_STRENGTH = 4.0, 0.1
 _MOST_LINEAR_ROWS = 60_000
 _OTHERS_A_LINK, _FEWEST_OTHERS = 1.5, 15_000  # pairs of no link that the trees see
 _FEWEST_FOR_TREES = 50  # links
-_LEARNING_RATE, _LINKS_A_TREE = 0.1, 400
+_LEARNING_RATE, _LINKS_A_TREE, _LINKS_A_LEAF = 0.1, 400, 600
 
 
 class Examples(NamedTuple):
@@ -56,7 +54,6 @@ class Ranker:
         """The rows have the features of `signals`. A corpus with few links stays near the priors."""
         start = cls.untrained(signals)
         linear = [start.features.index(name) for signal in signals for name in signal.prior]
-        linear += [start.features.index(n) for n in _MORE if n in start.features]
         few = examples.take(slice(None, None, len(examples.labels) // _MOST_LINEAR_ROWS + 1))
         design, weights = np.column_stack([few.rows[:, linear], np.ones(len(few.labels))]), start.weights.copy()
         strengths = np.append(np.full(len(linear), _PRIOR_STRENGTH), _INTERCEPT_STRENGTH)
@@ -69,9 +66,16 @@ class Ranker:
         rate = min(_LEARNING_RATE, links / _LINKS_A_TREE / most_trees)
         n_links = np.count_nonzero(examples.labels)
         chances = thinning(np.minimum(offsets, 0), n_links + max(_OTHERS_A_LINK * n_links, _FEWEST_OTHERS))
-        rising = [int(name in signal.rising or (_X > 1 and signal.prior.get(name, 0) > 0)) * (_X > 0) for signal in signals for name in signal.features]
+        rising = [int(name in signal.rising) for signal in signals for name in signal.features]
         kept = examples.labels | (np.random.default_rng(seed).random(len(chances)) < chances)
-        trees = fit_trees(*examples._replace(offsets=offsets - np.log(chances)).take(kept), count, learning_rate=rate, monotone_constraints=rising, seed=seed)
+        trees = fit_trees(
+            *examples._replace(offsets=offsets - np.log(chances)).take(kept),
+            count,
+            learning_rate=rate,
+            num_leaves=int(np.clip(links / _LINKS_A_LEAF, 8, 40)),
+            monotone_constraints=rising,
+            seed=seed,
+        )
         return cls(start.features, weights, trees)
 
     @classmethod

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ddml_spark.linking.anchors import anchor_records, quoted_mentions
 from ddml_spark.linking.pairs import PairBatch
 from ddml_spark.linking.ranker import Ranker
 from ddml_spark.linking.signals import all_signals
@@ -30,6 +31,10 @@ def reasons(ranker: Ranker, pairs: PairBatch, rows: np.ndarray) -> pa.Array:
     floor = (
         np.sort(falls, axis=0)[-min(_NAMED + 1, len(falls))].clip(_LEAST_FALL).clip(_LEAST_SHARE * falls.max(axis=0))
     )
+    if quoted_mentions in kinds:
+        # The words that an edit would link come first whenever they count at all.
+        mention, anchored = falls[list(kinds).index(quoted_mentions)], anchor_records(pairs)[0]
+        mention[anchored] += (mention[anchored] >= _LEAST_FALL) * falls.max(axis=0)[anchored]
     texts, positions = [pa.array([], pa.string())], np.full(falls.shape, -1)
     for kind, explain in enumerate(kinds):
         if len(at := np.flatnonzero(falls[kind] >= floor)):

@@ -6,16 +6,27 @@ import numpy as np
 import pyarrow as pa
 
 from ddml_spark.kernels.csr import Csr, pair_keys, pairs_of
-from ddml_spark.kernels.mentions import LABEL
+from ddml_spark.kernels.mentions import LABEL, SHORT
 from ddml_spark.kernels.places import pages_of
 from ddml_spark.kernels.rows import find_entries
 from ddml_spark.linking.mentions import LABELLED, LINKED, OWN_USE, SEEN, TALLIES, USED, MentionedPages, earliness
 from ddml_spark.linking.occurrences import GUESSED, NESTED, PROPER, WHOLE
 
-NAME_TRAITS = ("name_share", "proper_share", "nested_share", "mention_share", "own_use", "name_link_rate", "linked")
+NAME_TRAITS: tuple[str, ...] = (
+    "name_share",
+    "proper_share",
+    "nested_share",
+    "mention_share",
+    "own_use",
+    "name_link_rate",
+    "linked",
+)
+NAME_TRAITS += ("any_seen", "any_linked")  # the tallies of all of a page's names together
+ANY_NAME, _ANY_FORM = 4, 1 << 20  # how far those are shifted in a record's bits, and the form that stands for them
 BACK_DETAILS = ("sureness", "count", "earliness")
 # A share of pages is taken of at least this many, or a name met twice in a tiny corpus would pass for a common word.
 _FEWEST_PAGES = 500
+_FEW_LINKED = 0.05
 _MANY_GUESSES, _FEWEST_GUESSES = 0.2, 20  # as a share of the labels, and beyond it
 
 
@@ -23,24 +34,41 @@ def tally(mentioned: MentionedPages, first_page: int, links: Csr) -> pa.Table:
     """(page, form, tallies): a row of bits for each text and form that it counts under. The records get them too.
 
     A text counts under its surest and its first form of a page, or a weak form would share in the links of a strong
-    one; and under each label.
+    one; under each label; and under any name.
     """
-    records, rows = mentioned.occurrences.records, pages_of(mentioned.occurrences.offsets)
-    own = records["page"] == rows + first_page
-    used = np.zeros(len(records), np.bool_)
-    used[mentioned.groups["surest"]] = used[mentioned.groups["first"]] = True
+    (_, groups, (offsets, records, _), *_), rows = mentioned, pages_of(mentioned.occurrences.offsets)
+    is_named = (records["kind"][groups["surest"]] <= SHORT) & (records["nested"][groups["surest"]] == 0)
+    is_linked = find_entries(links, groups["row"], groups["page"]) >= 0
+    # A text that links next to none of its names says nothing of which deserve a link.
+    n_named, n_linked = (np.bincount(groups["row"], each, len(offsets) - 1) for each in (is_named, is_linked))
+    teaches = n_linked > _FEW_LINKED * n_named
+
+    def bits_of(texts: np.ndarray, linked: np.ndarray) -> np.ndarray:
+        return (teaches[texts] | linked) << SEEN | linked << LINKED
+
+    own, used = records["page"] == rows + first_page, np.zeros(len(records), np.bool_)
+    used[groups["surest"]] = used[groups["first"]] = True
     counted = np.flatnonzero((used | records["is_label"] | (records["kind"] == LABEL)) & ~own)
     # One number for a text and a form. In a corpus of over 16M pages two may share one, and then count as one.
     keys = rows.astype(np.int64) << 44 ^ records["page"].astype(np.int64) << 20 ^ records["form"]
     distinct, firsts, numbers = np.unique(keys[counted], return_index=True, return_inverse=True)
-    texts, chosen = rows[counted[firsts]], records.take(counted[firsts])
-    bits = (np.bincount(numbers, used[counted], len(distinct)) > 0) << USED
-    bits |= (links.lengths(texts) > 0) << SEEN | (find_entries(links, texts, chosen["page"]) >= 0) << LINKED
-    bits |= (np.bincount(numbers, records["is_label"][counted], len(distinct)) > 0) << LABELLED
-    at = np.searchsorted(distinct, keys)
-    records["tallied"] = np.append(bits, 0)[at] * (np.append(distinct, -1)[at] == keys)
-    columns = {name: np.concatenate([chosen[name], records[name][own]]) for name in ("page", "form")}
-    return pa.table(columns | {"tallies": np.append(bits, np.full(own.sum(), 1 << OWN_USE)).astype(np.uint8)})
+    texts, pages, forms = (each[counted[firsts]] for each in (rows, records["page"], records["form"]))
+    bits = bits_of(texts, find_entries(links, texts, pages) >= 0)
+    for bit, marked in ((USED, used), (LABELLED, records["is_label"])):
+        bits |= (np.bincount(numbers, marked[counted], len(distinct)) > 0) << bit
+    at, any_bits = np.searchsorted(distinct, keys), bits_of(groups["row"], is_linked) * is_named
+    of_page = np.append(any_bits, 0)[find_entries(mentioned.rows, rows, records["page"])]
+    records["tallied"] = np.append(bits, 0)[at] * (np.append(distinct, -1)[at] == keys) | of_page << ANY_NAME
+    columns = {
+        "page": (pages, groups["page"][is_named], records["page"][own]),
+        "form": (forms, np.full(is_named.sum(), _ANY_FORM, np.int32), records["form"][own]),
+        "tallies": (
+            bits.astype(np.uint8),
+            any_bits[is_named].astype(np.uint8),
+            np.full(own.sum(), 1 << OWN_USE, np.uint8),
+        ),
+    }
+    return pa.table({name: np.concatenate(pieces) for name, pieces in columns.items()})
 
 
 def back_mentions(mentioned: MentionedPages, first_page: int) -> pa.Table:
@@ -74,7 +102,8 @@ def added_up(rows: pa.Table, pages: range, n_pages: int) -> dict[str, Any]:
         share_of_pages(total(USED) - 1, n_pages),
         total(OWN_USE),
         (total(LINKED, is_name) + 0.3) / (total(SEEN, is_name) + 1),
-        total(LINKED),
+        total(LINKED, form != _ANY_FORM),
+        *(total(tally, form == _ANY_FORM) for tally in (SEEN, LINKED)),
     )
     indptr = np.searchsorted(page, np.arange(len(pages) + 1))
     return {"indptr": indptr, "indices": form, "tallies": tallies, "traits": np.stack(traits, axis=1, dtype=np.float32)}
@@ -82,7 +111,9 @@ def added_up(rows: pa.Table, pages: range, n_pages: int) -> dict[str, Any]:
 
 def labels_are_guesses(forms: np.ndarray, tallies: np.ndarray) -> bool:
     """Whether authors often link titles with other endings, as in an inflected language that has no stemmer."""
-    return bool(tallies[forms & GUESSED > 0, LABELLED].sum() > _MANY_GUESSES * tallies[:, LABELLED].sum() + _FEWEST_GUESSES)
+    return bool(
+        tallies[forms & GUESSED > 0, LABELLED].sum() > _MANY_GUESSES * tallies[:, LABELLED].sum() + _FEWEST_GUESSES
+    )
 
 
 def share_of_pages(others: np.ndarray, n_pages: int) -> np.ndarray:

@@ -19,8 +19,7 @@ from ddml_spark.linking.signals import feature_matrix
 from ddml_spark.linking.sources import Sources, View
 
 _NEW_PAGES, _STUBS, _ORPHANS = 0.05, 0.05, 0.01
-_X = 1
-_MOST_TURNS = 20
+_MOST_TURNS, _LINKS_A_TURN = 20, 10
 _MOST_SOURCES = 20_000  # for each kind of hiding
 _SOURCES_AT_ONCE = 512
 _RANDOM_TARGETS = 4  # for each source
@@ -66,7 +65,12 @@ def plan_folds(view: View, settings: SuggestSettings, seed: int) -> list[Fold]:
     folds = []
     for hiding, hidden_share, part in kinds:
         passes = part * settings.training_links / (corpus.n_links * hidden_share)
-        passes = min(passes, _MOST_TURNS, _MOST_SOURCES / min(corpus.n_pages, corpus.n_links))
+        passes = min(
+            passes,
+            _MOST_TURNS,
+            math.ceil(corpus.n_links / _LINKS_A_TURN),
+            _MOST_SOURCES / min(corpus.n_pages, corpus.n_links),
+        )
         turns = math.ceil(passes)
         weight = 1 / max(passes * (hiding.scattered or hiding.new_pages), 1)
         folds += [Fold(hiding._replace(turn=turn), passes / turns, weight) for turn in range(turns)]
@@ -119,7 +123,7 @@ def _sampled(scorer: Scorer, pages: np.ndarray, budget: int, random: np.random.G
         mentioned = sources.mentioned.rows
         linked = find_entries(sources.link_fates, mentioned.entry_rows(), mentioned.indices) >= 0
         judged &= (sources.link_density(linked) >= _THINLY_LINKED)[pairs.rows]
-    if "labels" in view.holds and hiding.new_pages and _X:
+    if "labels" in view.holds and hiding.new_pages:
         # A link that stood outside the prose, as in an infobox, says nothing of whether the words there deserve one.
         at, groups = pairs.mentioned
         unlabelled = at[(groups["anchor"] >= 0) & ~groups["is_label"]]

@@ -13,7 +13,7 @@ from ddml_spark.kernels.csr import Csr, offsets_of
 from ddml_spark.store.basis import Basis
 from ddml_spark.store.corpus import Corpus
 
-LAYOUT = 3  # an index of another layout is built again
+LAYOUT = 5  # an index of another layout is built again
 _FIRST_WITH_PLACES = 3  # format version
 
 

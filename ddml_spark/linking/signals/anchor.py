@@ -8,6 +8,7 @@ from ddml_spark.linking.pairs import PairBatch
 from ddml_spark.linking.signals import Signal
 
 _OF_ANCHOR = ("words", "length", "sureness", "capital", "capitals_beside", "punctuation_beside", "inflection", "kind")
+_LINEAR = ("earliness", "words", "capital", "capitals_beside", "punctuation_beside")
 
 
 def _anchor(pairs: PairBatch) -> list[np.ndarray]:
@@ -34,5 +35,5 @@ ANCHOR = Signal(
     needs=["text", "links"],
     explain=quoted_mentions,
     rising=("anchor_rate", "anchor_log_rate", "anchor_share", "anchor_labelled"),
-    prior={"anchor_log_rate": 0.3, "anchor_share": 0.5},
+    prior={"anchor_log_rate": 0.3, "anchor_share": 0.5} | {f"anchor_{name}": 0.0 for name in _LINEAR},
 )

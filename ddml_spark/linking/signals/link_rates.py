@@ -4,11 +4,11 @@ import numpy as np
 
 from ddml_spark.kernels.csr import offsets_of
 from ddml_spark.linking.anchors import quoted_mentions
-from ddml_spark.linking.mentions import SEEN, link_probabilities
+from ddml_spark.linking.mentions import LINKED, SEEN, link_probabilities
 from ddml_spark.linking.pairs import PairBatch
 from ddml_spark.linking.signals import Signal
 from ddml_spark.linking.sources import density
-from ddml_spark.linking.tallies import NAME_TRAITS
+from ddml_spark.linking.tallies import ANY_NAME, NAME_TRAITS
 
 _REACHES = (8, 32, 160)  # tokens on either side of a mention
 _TOKENS_A_STEP = 4
@@ -20,6 +20,19 @@ def _rates(pairs: PairBatch) -> list[np.ndarray]:
     surest, first = (link_probabilities(mentioned.tallies[groups[k]], sureness[groups[k]]) for k in ("surest", "first"))
     strength = np.log1p(groups["rate"] * 50)
     return [pairs.where_mentioned([surest, mentioned.tallies[groups["surest"], SEEN], first, strength])]
+
+
+def _name_rates(pairs: PairBatch) -> list[np.ndarray]:
+    """The rate of all the target's names together, which a wording that has seldom been seen falls back on."""
+    groups, mentioned, graph = pairs.mentioned.groups, pairs.sources.mentioned, pairs.view.graph
+    at, pages = np.where(groups["anchor"] >= 0, groups["anchor"], groups["surest"]), groups["page"]
+    own, traits = mentioned.occurrences.records["tallied"][at] >> ANY_NAME, pairs.index.arrays("forms")["traits"][pages]
+    seen = (traits[:, NAME_TRAITS.index("any_seen")] - (own >> SEEN & 1)) * graph.has_links(pages)
+    linked = (traits[:, NAME_TRAITS.index("any_linked")] - (own >> LINKED & 1)) * (graph.into.lengths(pages) > 0)
+    rate = (linked + 0.4) / (seen + 1)
+    smoothed = (mentioned.tallies[at, LINKED] + 2 * rate) / (mentioned.tallies[at, SEEN] + 2)
+    odds = np.log(smoothed + 0.02) - np.log(1.05 - np.minimum(smoothed, 1)) + 4
+    return [pairs.where_mentioned([rate, seen, smoothed, odds * (groups["anchor"] >= 0)])]
 
 
 def _densities(pairs: PairBatch) -> list[np.ndarray]:
@@ -60,6 +73,15 @@ LINK_RATE = Signal(
     explain=quoted_mentions,
     prior={"log_link_rate": 0.5},
     rising=("link_rate", "first_link_rate", "log_link_rate"),
+)
+NAME_RATE = Signal(
+    "name_rates",
+    ("any_name_rate", "any_name_support", "smoothed_link_rate", "anchor_link_odds"),
+    _name_rates,
+    needs=["text", "links"],
+    explain=quoted_mentions,
+    prior={"anchor_link_odds": 0.1},
+    rising=("any_name_rate", "smoothed_link_rate", "anchor_link_odds"),
 )
 LINK_DENSITY = Signal(
     "link_density",

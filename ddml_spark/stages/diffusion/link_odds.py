@@ -15,7 +15,7 @@ from ddml_spark.kernels.rows import find_entries
 from ddml_spark.linking.hiding import Hiding
 from ddml_spark.stages.diffusion.local_search import WholeGraph
 
-_TRIAL_PAGES, _FEWEST_HITS = 1000, 20
+_TRIAL_PAGES, _FEWEST_HITS = 3000, 20
 _PENALTY = 0.01
 
 
@@ -32,7 +32,8 @@ def fit_link_odds(
     engine: Engine, graph: WholeGraph, equation: Equation, search: Search, settings: Settings
 ) -> LinkOdds | None:
     """Hide `suggest.missing_share` of the links, and see which suggestions are those. None if too few are."""
-    hiding, n_pages = Hiding((settings.seed,), True, settings.suggest.missing_share), graph.corpus.n_pages
+    share, n_pages = settings.suggest.missing_share, graph.corpus.n_pages
+    hiding = Hiding((settings.seed,), True, share)
 
     def fit() -> LinkOdds | None:
         random = np.random.default_rng(settings.seed)
@@ -43,7 +44,10 @@ def fit_link_odds(
         hits = find_entries(graph.load()[0], src, found.pages) >= 0
         if np.count_nonzero(hits) < _FEWEST_HITS:
             return None
-        return LinkOdds(fit_logistic(_describe(rest, src, found), hits, np.zeros(3), _PENALTY))
+        # The share was hidden of the links that are there, but is missing of all that should be.
+        return LinkOdds(
+            fit_logistic(_describe(rest, src, found), hits, np.zeros(3), _PENALTY, offsets=np.log1p(-share))
+        )
 
     return engine.call(fit, "Calibrating on hidden links")
 

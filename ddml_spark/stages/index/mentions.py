@@ -49,9 +49,7 @@ def _read_block(index: Index, block: int) -> tuple[pa.Table, np.ndarray]:
     rows = pa.concat_tables(
         [tally(mentioned, first, corpus.links(block)), back_mentions(mentioned, first)], promote_options="default"
     )
-    index.file("mentions", block).save_arrays(
-        **occurrences._replace(records=as_bytes(occurrences.records))._asdict()
-    )
+    index.file("mentions", block).save_arrays(**occurrences._replace(records=as_bytes(occurrences.records))._asdict())
     return rows, np.searchsorted(corpus.bounds[1:], rows["page"].to_numpy(), side="right")
 
 
