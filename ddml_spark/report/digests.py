@@ -52,7 +52,11 @@ def metrics_by_method(methods: dict[str, dict[str, Measure]]) -> pa.Table:
 def _stated(measure: Measure | None) -> str:
     if measure is None or measure.value is None:
         return ""
-    return f"{measure.value:.3f}" + (f"±{measure.spread:.2f}".replace("±0", "±") if measure.spread else "")
+    return f"{measure.value:.3f}" + (plus_minus(measure.spread).replace("±0", "±") if measure.spread else "")
+
+
+def plus_minus(spread: float) -> str:
+    return f"±{spread:.{3 if spread < 0.01 else 2}f}"
 
 
 def topic_words(topics: pa.Table) -> dict[int, list[tuple[str, float]]]:

@@ -12,7 +12,7 @@ from ddml_spark.engine.location import Location
 from ddml_spark.errors import DdmlError, explained
 from ddml_spark.report import charts, figures
 from ddml_spark.report.comparisons import comparisons
-from ddml_spark.report.digests import metric_name, topic_words
+from ddml_spark.report.digests import metric_name, plus_minus, topic_words
 from ddml_spark.report.listings import listings, packed
 from ddml_spark.report.outputs import corpus_of, outputs_in, together
 from ddml_spark.store.corpus import Corpus
@@ -77,6 +77,6 @@ def templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    environment.filters |= {"grouped": "{:,}".format, "metric_name": metric_name}
+    environment.filters |= {"grouped": "{:,}".format, "metric_name": metric_name, "plus_minus": plus_minus}
     environment.globals["geometry"] = charts
     return environment
