@@ -18,6 +18,7 @@ from ddml_spark.kernels.strings import as_strings, contiguous, string_buffers
 Strings = tuple[np.ndarray, np.ndarray]  # as `string_buffers` gives them
 _ROW = np.uint64(0xFFFFFFFF)
 _BATCH = 64
+_ZERO, _MOST_DIGITS = ord("0"), 9
 
 
 def encode(names: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
@@ -26,7 +27,9 @@ def encode(names: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
     # Arrow's pool reuses its memory, where fresh pages would cost more than the hashing does.
     slots = np.frombuffer(pa.allocate_buffer(8 * (3 * len(names) // 2)), np.uint64)
     firsts, positions = np.empty(len(names), np.int32), np.empty(len(names), np.int32)
-    n_distinct = _encode(_buffers(names), slots, firsts, positions)
+    n_distinct = -1 if pa.types.is_integer(names.type) else _encode_decimals(_buffers(names), slots, firsts, positions)
+    if n_distinct < 0:
+        n_distinct = _encode(_buffers(names), slots, firsts, positions)
     return names.take(firsts[:n_distinct]), positions
 
 
@@ -75,6 +78,33 @@ def _buffers(names: pa.Array) -> Strings:
     offsets = np.arange(0, 8 * len(names) + 1, 8)
     offsets.flags.writeable = False
     return offsets, names.to_numpy().view(np.uint8)
+
+
+@compiled
+def _encode_decimals(names: Strings, slots: np.ndarray, firsts: np.ndarray, numbers: np.ndarray) -> int:
+    """As `_encode` for names that all spell small numbers, which need no hash. For any others it returns -1."""
+    (offsets, data), table, largest, n_distinct = names, slots.view(np.int32), -1, 0
+    for row in range(len(numbers)):
+        start, stop, value = offsets[row], offsets[row + 1], 0
+        # 007 and 7 are two names.
+        if not 0 < stop - start <= _MOST_DIGITS or (data[start] == _ZERO and stop - start > 1):
+            return -1
+        for at in range(np.uint64(start), np.uint64(stop)):
+            digit = np.int64(data[at]) - _ZERO
+            if not 0 <= digit <= 9:
+                return -1
+            value = 10 * value + digit
+        numbers[row], largest = value, max(largest, value)
+    if largest >= len(table):
+        return -1
+    table[: largest + 1] = -1
+    for row in range(len(numbers)):
+        value = numbers[row]
+        if table[value] < 0:
+            table[value], firsts[n_distinct] = n_distinct, row
+            n_distinct += 1
+        numbers[row] = table[value]
+    return n_distinct
 
 
 @compiled

@@ -1,6 +1,7 @@
 from bisect import bisect_left
 
 import pyarrow as pa
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -10,9 +11,10 @@ from ddml_spark.kernels.strings import as_integers
 # Few letters and long shared beginnings, so that names tie over whole words of eight bytes.
 STRINGS = st.builds(str.__add__, st.sampled_from(["", "a" * 7, "a" * 8, "猫" * 6]), st.text("\0aé", max_size=10))
 INTEGERS = st.integers(-(2**63), 2**63 - 1) | st.integers(-3, 3)
+NUMERALS = st.integers(0, 30).map(str)
 LISTS = st.one_of(
     st.tuples(st.just(kind), st.lists(names, max_size=6), st.lists(names, max_size=200))
-    for kind, names in [(pa.string(), STRINGS), (pa.int64(), INTEGERS)]
+    for kind, names in [(pa.string(), STRINGS), (pa.string(), NUMERALS), (pa.int64(), INTEGERS)]
 )
 
 
@@ -24,6 +26,13 @@ def test_encoding_agrees_with_a_dictionary(lists):
         distinct, positions = encoder(array)
         assert distinct.to_pylist() == expected
         assert [expected[position] for position in positions] == names * 2
+
+
+@pytest.mark.parametrize("odd", ["07", "00", "", "-7", "7 ", ":", "999999999", str(2**32 + 7)])
+def test_one_odd_name_among_numerals_stays_apart(odd):
+    names = [*map(str, range(12)), odd] * 2
+    distinct, positions = encode(pa.array(names))
+    assert (distinct.to_pylist(), positions.tolist()) == (names[:13], [*range(13)] * 2)
 
 
 @given(LISTS, st.booleans())
