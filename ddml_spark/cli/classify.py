@@ -5,14 +5,13 @@ from typing import Annotated
 from typer import Option
 
 from ddml_spark.cli.diffusion import DiffusionOptions
-from ddml_spark.cli.job import CorpusArgument, Job, option_groups
+from ddml_spark.cli.job import Job, option_groups
 
 
 @option_groups
 def command(
     job: Job,
     diffusion: DiffusionOptions,
-    corpus: CorpusArgument,
     labels: Annotated[str, Option(metavar="FILE", help="The known labels, as rows of name and label.")],
     multi_label: Annotated[bool, Option("--multi-label", help="A page may have several labels.")] = False,
     method: Annotated[
@@ -23,14 +22,8 @@ def command(
 ) -> None:
     """Spread known labels to every page."""
     from ddml_spark.stages.classify import classify
-    from ddml_spark.store.corpus import Corpus
 
-    opened = Corpus.open(corpus)
     flags = {"multi_label": multi_label, "links_only": links_only, "class_scores": class_scores, "method": method}
     options = {f"classify.{name}": value or None for name, value in flags.items()}
-    with job.writing("labels", [corpus, labels, diffusion.model], diffusion.settings() | options) as (
-        engine,
-        settings,
-        out,
-    ):
-        classify(engine, diffusion.graph(engine, opened, settings, out), labels, settings, out)
+    with diffusion.writing(job, "labels", [labels], options) as (engine, corpus, settings, out):
+        classify(engine, corpus, labels, settings, out)

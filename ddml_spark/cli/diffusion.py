@@ -1,9 +1,14 @@
 """The options that `rank` and `classify` share."""
 
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, BadParameter, Option
+
+from ddml_spark.cli.ingest import TableOptions
+from ddml_spark.cli.job import Job
 
 if TYPE_CHECKING:
     from ddml_spark.config import Settings
@@ -13,7 +18,11 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class DiffusionOptions:
+class DiffusionOptions(TableOptions):
+    corpus: Annotated[
+        str | None,
+        Argument(metavar="[CORPUS]", help="A folder that `ddml ingest` or `ddml run` wrote. Or give --links."),
+    ] = None
     alpha: Annotated[
         str | None, Option(metavar="A|auto", help="How far scores spread, between 0 and 1; usually 0.9.")
     ] = None
@@ -27,15 +36,36 @@ class DiffusionOptions:
     skip_unknown: Annotated[bool, Option("--skip-unknown", help="Skip and count names that the corpus lacks.")] = False
 
     def settings(self) -> dict[str, Any]:
-        return {
+        return super().settings() | {
             "diffusion.alpha": self.alpha,
             "diffusion.plan": self.plan,
             "diffusion.skip_unknown": self.skip_unknown or None,
         }
 
-    def graph(self, engine: "Engine", corpus: "Corpus", settings: "Settings", out: "Draft") -> "Corpus":
-        if self.model is None:
-            return corpus
-        from ddml_spark.stages.diffusion.predicted import with_predicted_links
+    @contextmanager
+    def writing(
+        self, job: Job, kind: str, files: Sequence[str | None], options: Mapping[str, Any], **arguments: Any
+    ) -> Iterator[tuple["Engine", "Corpus", "Settings", "Draft"]]:
+        """As `Job.writing`, with the graph to spread over."""
+        from ddml_spark.store.corpus import Corpus
 
-        return with_predicted_links(engine, corpus, self.model, settings, out)
+        tables, options = self.tables(), {**self.settings(), **options}
+        if bool(self.corpus) == bool(tables):
+            raise BadParameter("give either a corpus, or tables such as --links.", param_hint="CORPUS")
+        if self.corpus and self.undirected:
+            raise BadParameter("it applies to --links, and a corpus is read already.", param_hint="--undirected")
+        corpus = Corpus.open(self.corpus) if self.corpus else None
+        if tables:
+            arguments |= {"tables": list(tables), "ingest": job.settings(options).ingest.model_dump(mode="json")}
+        inputs = [self.corpus, *tables.values(), *files, self.model]
+        with job.writing(kind, inputs, options, **arguments) as (engine, settings, out):
+            if corpus is None:
+                from ddml_spark.stages.diffusion.from_tables import passing_corpus
+
+                directed = kind == "ranks" and settings.rank.method == "pagerank" and not self.model
+                corpus = passing_corpus(engine, tables, settings, out, only_directed=directed)
+            if self.model:
+                from ddml_spark.stages.diffusion.predicted import with_predicted_links
+
+                corpus = with_predicted_links(engine, corpus, self.model, settings, out)
+            yield engine, corpus, settings, out

@@ -16,10 +16,7 @@ def _table(help: str) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class InputOptions:
-    sources: Annotated[
-        list[str] | None, Argument(metavar="[SOURCE]...", help="MediaWiki dumps, Markdown notes or a built site.")
-    ] = None
+class TableOptions:
     links: Annotated[str | None, _table("Rows of src, dst and perhaps weight.")] = None
     docs: Annotated[str | None, _table("Rows of name and text, or a folder of text files.")] = None
     word_counts: Annotated[str | None, _table("Rows of name, word and count.")] = None
@@ -32,6 +29,25 @@ class InputOptions:
     column: Annotated[
         list[str] | None,
         Option(metavar="ROLE=NAME", help="Name a column, as in `src=citing`.", rich_help_panel="Plain tables"),
+    ] = None
+
+    def tables(self) -> dict[str, str]:
+        kinds = ("links", "docs", "word_counts", "vectors", "categories", "nodes")
+        return {kind: path for kind in kinds if (path := getattr(self, kind))}
+
+    def settings(self) -> dict[str, Any]:
+        if any("=" not in pair for pair in self.column or ()):
+            raise BadParameter("write ROLE=NAME, as in src=citing.", param_hint="--column")
+        return {
+            "tables.undirected": self.undirected or None,
+            "tables.columns": dict(pair.split("=", 1) for pair in self.column or ()),
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class InputOptions(TableOptions):
+    sources: Annotated[
+        list[str] | None, Argument(metavar="[SOURCE]...", help="MediaWiki dumps, Markdown notes or a built site.")
     ] = None
     language: Annotated[str | None, Option(metavar="CODE", help="The language of the text, as in `de`.")] = None
     exclude: Annotated[
@@ -50,20 +66,15 @@ class InputOptions:
     def inputs(self) -> "Inputs":
         from ddml_spark.stages.ingest import Inputs
 
-        kinds = ("links", "docs", "word_counts", "vectors", "categories", "nodes")
-        return Inputs(self.sources or (), {kind: path for kind in kinds if (path := getattr(self, kind))})
+        return Inputs(self.sources or (), self.tables())
 
     def settings(self) -> dict[str, Any]:
-        if any("=" not in pair for pair in self.column or ()):
-            raise BadParameter("write ROLE=NAME, as in src=citing.", param_hint="--column")
-        return {
+        return super().settings() | {
             "ingest.categories": self.category or None,
             "ingest.depth": self.depth,
             "ingest.language": self.language,
             "notes.exclude": self.exclude or None,
             "notes.base_urls": self.base_url or None,
-            "tables.undirected": self.undirected or None,
-            "tables.columns": dict(pair.split("=", 1) for pair in self.column or ()),
             "wiki.namespaces": [name.strip() for names in self.namespaces or () for name in names.split(",")] or None,
             "wiki.allow_truncated": self.allow_truncated or None,
         }

@@ -5,14 +5,13 @@ from typing import Annotated
 from typer import BadParameter, Option
 
 from ddml_spark.cli.diffusion import DiffusionOptions
-from ddml_spark.cli.job import CorpusArgument, Job, option_groups
+from ddml_spark.cli.job import Job, option_groups
 
 
 @option_groups
 def command(
     job: Job,
     diffusion: DiffusionOptions,
-    corpus: CorpusArgument,
     query: Annotated[list[str] | None, Option(metavar="NAME", help="Rank from this page. May be repeated.")] = None,
     queries: Annotated[
         str | None, Option(metavar="FILE", help="Rows of name, and perhaps query and weight to form seed sets.")
@@ -26,12 +25,9 @@ def command(
 ) -> None:
     """Rank pages from each query, or overall without one."""
     from ddml_spark.stages.rank import rank
-    from ddml_spark.store.corpus import Corpus
 
     if query and queries:
         raise BadParameter("give --query or --queries, not both.", param_hint="--query")
-    opened, options = Corpus.open(corpus), diffusion.settings()
-    options |= {"rank.top": top, "rank.method": method, "rank.unlinked": unlinked or None}
-    inputs = [corpus, queries, targets, diffusion.model]
-    with job.writing("ranks", inputs, options, query=query, has_targets=bool(targets)) as (engine, settings, out):
-        rank(engine, diffusion.graph(engine, opened, settings, out), settings, out, query or queries, targets)
+    options = {"rank.top": top, "rank.method": method, "rank.unlinked": unlinked or None}
+    with diffusion.writing(job, "ranks", [queries, targets], options, query=query, has_targets=bool(targets)) as stage:
+        rank(*stage, query or queries, targets)

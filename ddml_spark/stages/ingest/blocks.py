@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -24,10 +24,27 @@ from ddml_spark.store.output import Draft
 _NO_LINKS = pa.schema({"src": pa.int32(), "dst": pa.int32()})
 
 
+class Wanted(NamedTuple):
+    """What a corpus that nobody keeps can do without."""
+
+    tables: bool = True  # `nodes` and `edges`, which are there for users
+    undirected: bool = True  # W and its degrees, which PageRank does not read
+
+
+EVERYTHING = Wanted()
+
+
 def write_block(
-    spools: Sequence[Spool], bounds: np.ndarray, holds: Sequence[str], out: Draft, number: int, exchange: Exchange
+    spools: Sequence[Spool],
+    bounds: np.ndarray,
+    holds: Sequence[str],
+    wanted: Wanted,
+    out: Draft,
+    number: int,
+    exchange: Exchange,
 ) -> Counter[str]:
-    return _Block(number, range(*bounds[number : number + 2].tolist()), spools, holds, out, exchange).write()
+    ids = range(*bounds[number : number + 2].tolist())
+    return _Block(number, ids, spools, holds, wanted, out, exchange).write()
 
 
 @dataclass(frozen=True)
@@ -36,15 +53,14 @@ class _Block:
     ids: range
     spools: Sequence[Spool]
     holds: Sequence[str]
+    wanted: Wanted
     out: Draft
     exchange: Exchange
 
     def write(self) -> Counter[str]:
         """Counts `links`, `loops`, `repeats`, and pages that are `joined` or `linked`, have `content`, or `both`."""
         names = arrays_of(self.out.location, "names").load_arrays()["names"][self.ids.start : self.ids.stop]
-        nodes = pa.table({"id": np.arange(self.ids.start, self.ids.stop), "name": names})
-        self.out.part("nodes", self.number).write_table(nodes, use_dictionary=False)
-        counts, is_linked = self._write_graph()
+        counts, is_linked = self._write_graph(names)
         pages = PageRows(self.ids, self._rows_by_part("pages"))
         has_content = self._write_pages(pages, names)
         counts["joined"] = pages.count_joined()
@@ -53,20 +69,32 @@ class _Block:
         counts.update(linked=is_linked.sum(), content=has_content.sum(), both=(is_linked & has_content).sum())
         return counts
 
-    def _write_graph(self) -> tuple[Counter[str], np.ndarray]:
+    def _write_graph(self, names: pa.Array) -> tuple[Counter[str], np.ndarray]:
         outgoing, incoming = (self._rows(name) or _NO_LINKS.empty_table() for name in ("outgoing", "incoming"))
         graph = Graph.of(self.ids, outgoing, incoming, weighted="weights" in self.holds)
-        for name in ("links", "incoming", "undirected"):
-            self._save(name, **getattr(graph, name)._asdict())
-        self._save("degrees", degrees=graph.degrees, loop_rows=graph.loop_rows, loop_weights=graph.loop_weights)
-        src, dst = graph.links.entry_rows() + np.int64(self.ids.start), graph.links.indices.astype(np.int64)
+        self._save("links", **graph.links._asdict())
+        self._save("incoming", **graph.incoming._asdict())
+        by_page = {"loop_rows": graph.loop_rows, "loop_weights": graph.loop_weights}
+        if self.wanted.undirected:
+            undirected, degrees = graph.undirected()
+            self._save("undirected", **undirected._asdict())
+            by_page = {"degrees": degrees, **by_page}
+        self._save("degrees", **by_page)
+        if self.wanted.tables:
+            self._write_tables(names, graph.links)
+        n_links, n_loops = len(graph.links.indices), len(graph.loop_rows)
+        is_linked = np.diff(graph.links.indptr + graph.incoming.indptr) > 0
+        return Counter(links=n_links, loops=n_loops, repeats=len(outgoing) - n_links - n_loops), is_linked
+
+    def _write_tables(self, names: pa.Array, links: Csr) -> None:
+        nodes = pa.table({"id": np.arange(self.ids.start, self.ids.stop), "name": names})
+        self.out.part("nodes", self.number).write_table(nodes, use_dictionary=False)
+        src, dst = links.entry_rows() + np.int64(self.ids.start), links.indices.astype(np.int64)
         self.out.part("edges", self.number).write_table(
-            pa.table({"src": src, "dst": dst, "weight": graph.links.entry_weights()}),
+            pa.table({"src": src, "dst": dst, "weight": links.entry_weights()}),
             use_dictionary=["weight"],
             column_encoding={"src": "DELTA_BINARY_PACKED", "dst": "DELTA_BINARY_PACKED"},
         )
-        n_loops = len(graph.loop_rows)
-        return Counter(links=len(dst), loops=n_loops, repeats=len(outgoing) - len(dst) - n_loops), graph.degrees > 0
 
     def _write_pages(self, pages: PageRows, names: pa.Array) -> np.ndarray:
         """Returns which pages have words."""

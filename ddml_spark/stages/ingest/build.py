@@ -10,7 +10,7 @@ from ddml_spark.engine.exchange import Round
 from ddml_spark.engine.runner import Engine, runs
 from ddml_spark.errors import DdmlError
 from ddml_spark.sources.part import Split
-from ddml_spark.stages.ingest.blocks import write_block
+from ddml_spark.stages.ingest.blocks import EVERYTHING, Wanted, write_block
 from ddml_spark.stages.ingest.catalogue import make_catalogue
 from ddml_spark.stages.ingest.routing import Router
 from ddml_spark.stages.ingest.spool import Samples, Spool, spool_splits
@@ -31,7 +31,12 @@ _CONTENT = {
 
 
 def build_corpus(
-    engine: Engine, splits: Sequence[Split], settings: IngestSettings, out: Draft, source: str = "The input"
+    engine: Engine,
+    splits: Sequence[Split],
+    settings: IngestSettings,
+    out: Draft,
+    source: str = "The input",
+    wanted: Wanted = EVERYTHING,
 ) -> None:
     folder = engine.scratch()
     shares = _shares(splits, max(_MOST_TASKS, 4 * engine.workers))
@@ -56,7 +61,7 @@ def build_corpus(
         holds.append("integer_categories")
     _, by_block = engine.chain(
         Round(partial(router.route, spools, bounds), len(spools), "Sorting into blocks"),
-        Round(partial(write_block, spools, bounds, holds, out), len(bounds) - 1, "Writing the corpus"),
+        Round(partial(write_block, spools, bounds, holds, wanted, out), len(bounds) - 1, "Writing the corpus"),
     )
     written = sum(by_block, Counter[str]())
     folder.remove()

@@ -9,14 +9,13 @@ from ddml_spark.kernels.csr import Csr, from_pairs, pair_keys
 
 
 class Graph(NamedTuple):
-    """The block's rows of A, of Aᵀ and of W = max(A, Aᵀ), none of which has a diagonal."""
+    """The block's rows of A and of Aᵀ, neither of which has a diagonal."""
 
     links: Csr
     incoming: Csr
-    undirected: Csr
-    degrees: np.ndarray
     loop_rows: np.ndarray
     loop_weights: np.ndarray
+    weighted: bool
 
     @classmethod
     def of(cls, ids: range, outgoing: pa.Table, incoming: pa.Table, weighted: bool) -> "Graph":
@@ -29,14 +28,19 @@ class Graph(NamedTuple):
         loop_rows, loop_weights = rows[loops], links.weights[loops] if weighted else np.ones(len(loops))
         if len(loops):
             links, backlinks = _without_diagonal(links, ids), _without_diagonal(backlinks, ids)
-        if weighted:
+        return cls(links, backlinks, loop_rows, loop_weights, weighted)
+
+    def undirected(self) -> tuple[Csr, np.ndarray]:
+        """The block's rows of W = max(A, Aᵀ), and their sums."""
+        links, backlinks = self.links, self.incoming
+        if self.weighted:
             undirected = Csr.from_scipy(links.to_scipy(2**31 - 1).maximum(backlinks.to_scipy(2**31 - 1)))
-            degrees = np.bincount(undirected.entry_rows(), undirected.weights, len(ids))
+            degrees = np.bincount(undirected.entry_rows(), undirected.weights, links.n_rows)
         else:
             rows = np.concatenate([links.entry_rows(), backlinks.entry_rows()])
-            undirected = from_pairs(rows, np.concatenate([links.indices, backlinks.indices]), None, len(ids))
+            undirected = from_pairs(rows, np.concatenate([links.indices, backlinks.indices]), None, links.n_rows)
             degrees = np.diff(undirected.indptr)
-        return cls(links, backlinks, undirected, degrees.astype(np.float64), loop_rows, loop_weights)
+        return undirected, degrees.astype(np.float64)
 
 
 def summed(rows: np.ndarray, columns: np.ndarray, weights: np.ndarray, n_rows: int) -> Csr:

@@ -7,6 +7,7 @@ from ddml_spark.config import Settings
 from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError
 from ddml_spark.sources.part import Reading
+from ddml_spark.stages.ingest.blocks import EVERYTHING, Wanted
 from ddml_spark.stages.ingest.build import build_corpus
 from ddml_spark.store.output import Draft
 
@@ -24,7 +25,7 @@ class Inputs:
         return [*self.sources, *self.tables.values()]
 
 
-def ingest(engine: Engine, inputs: Inputs, settings: Settings, out: Draft) -> None:
+def ingest(engine: Engine, inputs: Inputs, settings: Settings, out: Draft, wanted: Wanted = EVERYTHING) -> None:
     if not inputs.paths:
         raise DdmlError("Name something to read: a dump, a folder of notes, or tables such as --links and --docs.")
     readings = list(_read_sources(engine, inputs, settings)) if inputs.sources else []
@@ -35,7 +36,7 @@ def ingest(engine: Engine, inputs: Inputs, settings: Settings, out: Draft) -> No
     for reading in readings:
         out.record(**reading.facts)
     splits = [split for reading in readings for split in reading.splits]
-    build_corpus(engine, splits, settings.ingest, out, source=" with ".join(inputs.paths))
+    build_corpus(engine, splits, settings.ingest, out, source=" with ".join(inputs.paths), wanted=wanted)
     pages_with = out.facts["pages_with"]
     if "links" in inputs.tables and not pages_with["both"] and min(pages_with["links"], pages_with["content"]) >= _MANY:
         raise DdmlError(

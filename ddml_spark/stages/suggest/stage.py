@@ -57,7 +57,7 @@ def suggest(engine: Engine, corpus: Corpus, settings: Settings, out: Draft, requ
         allowed[decided.settled.targets] = False
     (lists := engine.scratch()).save_arrays(pages=pages, allowed=allowed)
     if settings.suggest.method == "diffusion":
-        from ddml_spark.stages.diffusion import suggest_by_diffusion
+        from ddml_spark.stages.diffusion.links import suggest_by_diffusion
 
         suggest_by_diffusion(engine, corpus, lists, settings, out, decided and decided.settled)
         return
