@@ -49,7 +49,7 @@ class Contest:
     def ours(self, command: str, *options: object) -> float:
         arguments = (command, self.corpus.location, *options, "--out", self.folder / command, "--overwrite")
         # The first run also compiles the kernels.
-        return min(ddml(*arguments).seconds for _ in range(1 if "partitioned" in options else 2))
+        return min(ddml(*arguments).seconds for _ in range(2))
 
     def our_scores(self) -> np.ndarray:
         return scores_in(self.folder / "rank" / "ranks", "name", self.corpus.n_pages)
@@ -73,14 +73,14 @@ def _rank_rows(contest: Contest) -> Iterator[Row]:
     exact, error, iterations = _matched(
         contest.our_scores(), lambda: (f * (y == 0) for f in diffusion_iterates(contest.graph, y))
     )
-    for peer, title, targets in (
-        ("join", "a DataFrame join an iteration", (20, 8)),
-        ("pregel", "GraphFrames Pregel", (20, 10)),
+    for peer, title, target in (
+        ("join", "a DataFrame join an iteration", 8),
+        ("pregel", "GraphFrames Pregel", 30),
     ):
         seconds, scores = contest.peer(peer, y, iterations)
         note = f"error {error:.0e}; the peer's {error_of(scores * (y == 0), exact):.0e} after {iterations} iterations"
-        yield Row("`rank --query --top all`", local, title, seconds, targets[0], note)
-        yield Row("the same, `--plan partitioned`", partitioned, title, seconds, targets[1])
+        yield Row("`rank --query --top all`, partitioned on Spark", partitioned, title, seconds, target, note)
+    yield Row("the same on threads, with no JVM", local)
 
 
 def _classify_rows(contest: Contest) -> Iterator[Row]:
@@ -96,18 +96,21 @@ def _classify_rows(contest: Contest) -> Iterator[Row]:
     seconds, scores = contest.peer("pregel", y, iterations)
     wrong = [np.count_nonzero(found != np.sign(exact)) for found in (ours, np.sign(scores))]
     note = f"{wrong[0]} labels differ from the exact ones; the peer's {wrong[1]} after {iterations} iterations"
-    yield Row("`classify`, 2 classes", local, "GraphFrames Pregel on one signed column", seconds, 20, note)
-    yield Row("the same, `--plan partitioned`", partitioned, "GraphFrames Pregel on one signed column", seconds, 10)
+    peer = "GraphFrames Pregel on one signed column"
+    yield Row("`classify`, 2 classes, partitioned on Spark", partitioned, peer, seconds, 10, note)
+    yield Row("the same on threads, with no JVM", local)
 
 
 def _pagerank_row(contest: Contest) -> Row:
     n_pages = contest.corpus.n_pages
-    ours = contest.ours("rank", "--method", "pagerank", "--top", "all")
+    ours = contest.ours("rank", "--method", "pagerank", "--top", "all", *PARTITIONED)
     links = contest.corpus.all_links().to_scipy(n_pages)
     exact, error, iterations = _matched(contest.our_scores(), partial(pagerank_iterates, links))
     seconds, scores = contest.peer("pagerank", np.eye(1, n_pages)[0], iterations)
     note = f"error {error:.0e}; the peer's {error_of(scores, exact):.0e} after {iterations} iterations"
-    return Row("`rank --method pagerank --top all`", ours, "GraphFrames `pageRank`", seconds, 10, note)
+    return Row(
+        "`rank --method pagerank --top all`, partitioned on Spark", ours, "GraphFrames `pageRank`", seconds, 10, note
+    )
 
 
 @benchmark
@@ -115,17 +118,19 @@ def diffusion_commands(folder: Path, scale: float) -> Iterator[Row]:
     """Whole commands on a power-law graph of 1M pages and 10M links, each from its own stored graph to a score for
     every page. Peers run on all cores with 8 GB, Kryo, 4 shuffle partitions and local checkpoints, for the fewest
     iterations that bring their relative error down to ours, or to 1e-6 where ours is lower. Times on Spark include
-    starting it.
+    starting it, and only those are set beside the peers'. `pagerank_command` has a peer for one machine.
     """
     contest = Contest(folder, scale)
-    yield Row("preparing the graph", contest.ingest_seconds, "Spark SQL, from numbered links", contest.prepare_seconds)
+    yield Row("storing the graph, on threads", contest.ingest_seconds)
+    yield Row("storing the peers' graph, by Spark SQL", contest.prepare_seconds)
     yield from _rank_rows(contest)
     yield from _classify_rows(contest)
     yield _pagerank_row(contest)
 
 
 def _stage_seconds(engine: Engine, corpus: Corpus, n_queries: int, plan: str) -> float:
-    settings, queries = load_settings({"diffusion.plan": plan}), [str(page) for page in range(n_queries)]
+    settings = load_settings({"diffusion.plan": plan, "rank.search": "solve"})
+    queries = [str(page) for page in range(n_queries)]
     # The first run also compiles the kernel for this many columns.
     return timed(lambda: rank(engine, corpus, settings, Draft.in_scratch(engine.scratch(), "ranks"), queries), 2)[0]
 

@@ -64,7 +64,7 @@ def _kernel_row(title: str, graph: sp.csr_array, width: int) -> Row:
     times = {name: timed(partial(peer, sp.csr_matrix(graph), y, iterations))[0] for name, peer in peers.items()}
     fastest, slowest = sorted(times, key=times.__getitem__)
     note = f"error {error:.0e} in the first column, or {iterations} iterations; {slowest} {times[slowest]:.3g} s"
-    return Row(f"{title}, {width} column{'s' * (width > 1)}", seconds, fastest, times[fastest], 2, note)
+    return Row(f"{title}, {width} column{'s' * (width > 1)}, on threads", seconds, fastest, times[fastest], 2, note)
 
 
 def _bandwidth_rows(corpus: Corpus) -> Iterator[Row]:
@@ -135,7 +135,7 @@ def diffusion_queries(folder: Path, scale: float) -> Iterator[Row]:
             break
     note = f"{seconds:.3g} s in all; {ours:.1%} of the exact lists, the peer {theirs:.1%} after {iterations} iterations"
     yield Row(
-        f"a query, of {len(queries):,}",
+        f"a query, of {len(queries):,}, on threads",
         seconds / len(queries),
         "scikit-network PageRank",
         peer_seconds / len(checked),

@@ -36,9 +36,7 @@ aliases: [{title} {i}]
 {11} [{short}](../f{folder}/Note%20{d}.md) {12}. {13}, é {14} [[Note {e}]].
 """
 _PEER = """
-import shutil
 import sys
-import tarfile
 from multiprocessing import Pool
 from pathlib import Path
 
@@ -79,7 +77,7 @@ def ingest_notes(folder: Path, scale: float) -> Iterator[Row]:
             raise RuntimeError(f"ddml found {corpus.n_pages} pages and {corpus.n_links} links.")
         shutil.rmtree(vault)
         note = f"{n_bytes / 1e6:.0f} MB, {corpus.n_links:,} links; peak {ours.peak_bytes / 2**30:.1f} GiB"
-        work = f"`ingest` of {n_notes:,} {kind} notes"
+        work = f"`ingest` of {n_notes:,} {kind} notes, on threads and processes"
         yield Row(work, ours.seconds, "markdown-it-py, parsing only", peer.seconds, 2, note)
 
 

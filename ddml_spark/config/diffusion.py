@@ -44,7 +44,7 @@ class RankSettings(Section):
     )
     top: PositiveInt | Literal["all"] = Field(100, description="Pages to keep for each query.")
     search: Literal["auto", "solve", "push"] = Field(
-        "auto", description="`push` visits only a query's surroundings. `auto` picks it for large batches."
+        "auto", description="`push` visits only a query's surroundings. `auto` picks it where it saves time."
     )
     unlinked: bool = Field(False, description="Leave out the pages that a query is linked to.")
     related_budget: int = Field(

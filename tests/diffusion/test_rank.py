@@ -236,6 +236,16 @@ def test_probabilities_are_calibrated_on_links_that_are_really_missing(suggested
         assert row["reason"] == (f"common neighbours: {len(shared)}" if shared else "joined by longer paths")
 
 
+@pytest.mark.parametrize(
+    ("n_queries", "budget", "patience", "pushed"),
+    [(20, 10**6, 0, True), (20, 1, 0, False), (1, 10**6, 0, False), (20, 10**6, 0.5, False)],
+)
+def test_push_is_chosen_only_where_it_saves_time(ranked, corpus, monkeypatch, n_queries, budget, patience, pushed):
+    monkeypatch.setattr("ddml_spark.stages.rank._PATIENCE_SECONDS", patience)
+    result = ranked(corpus, list(range(n_queries)), {"rank.top": 3, "diffusion.push_budget": budget})
+    assert ("error" in result.table("ranks").column_names) == pushed
+
+
 def test_too_few_links_leave_alpha_at_its_default(ranked, make_corpus):
     assert ranked(make_corpus(links=[("a", "b")]), ["a"], {"diffusion.alpha": "auto"}).manifest["alpha"] == 0.9
 

@@ -17,14 +17,13 @@ from ddml_spark.stages.diffusion.problem import Piece, Problem, Solved, Sources,
 from ddml_spark.stages.diffusion.solving import solve
 from ddml_spark.stages.lists import Listed, listed_pages, read_list, with_ids
 from ddml_spark.stages.rank.ordering import Best, write_ranks
-from ddml_spark.stages.rank.pushing import rank_by_push
+from ddml_spark.stages.rank.pushing import pushing_pays, rank_by_push
 from ddml_spark.stages.rank.queries import Queries, group_queries, overall
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.output import Draft
 
-# Push is approximate, so it is chosen only for many short lists that would take long to solve.
-_FEWEST_PUSHED, _LONGEST_PUSHED = 65, 1000
-_PATIENCE_SECONDS = 10
+# Push is approximate, so it is chosen only for several short lists whose solve would outlast the command's start.
+_LONGEST_PUSHED, _PATIENCE_SECONDS = 1000, 0.5
 # A solve among others takes as long as pushing along each link this many times, and never less than the second figure.
 _PUSHES_A_SOLVE, _CHEAPEST_SOLVE = 6, 100_000
 # On a small graph, the pages share out this many links, which take about a second.
@@ -58,7 +57,9 @@ def rank(
     out.record(counts={"queries": len(grouped.names)})
     search = _local_search(corpus, len(grouped.names), n_targets, settings)
     equation = ranking_equation(engine, corpus, method, settings, out)
-    if search:
+    if search and (
+        settings.rank.search == "push" or pushing_pays(engine, best, grouped, equation, search, settings.diffusion)
+    ):
         rank_by_push(engine, best, grouped, equation, search, settings.diffusion, out)
         return note("Scores from local push are estimates: the column `error` bounds how far each may be off")
     sources = grouped.sources(engine.scratch())
@@ -117,7 +118,7 @@ def _local_search(corpus: Corpus, n_queries: int, n_targets: int, settings: Sett
         return None
     # To find some pages among few targets, push must pass many that are none.
     short = rank.top * corpus.n_pages <= _LONGEST_PUSHED * n_targets
-    slow = n_queries >= _FEWEST_PUSHED and USUAL_SWEEPS * sweep_seconds(corpus, n_queries) > _PATIENCE_SECONDS
+    slow = n_queries > 1 and USUAL_SWEEPS * sweep_seconds(corpus, n_queries) > _PATIENCE_SECONDS
     if rank.search == "solve" or (rank.search == "auto" and not (short and slow)):
         return None
     budget = min(diffusion.push_budget, max(_PUSHES_A_SOLVE * corpus.n_links, _CHEAPEST_SOLVE))

@@ -14,12 +14,15 @@ from ddml_spark.engine.runner import Engine
 from ddml_spark.kernels.csr import Csr, offsets_of
 from ddml_spark.kernels.diffusion.equation import Equation
 from ddml_spark.kernels.diffusion.push import Found, Search, push
+from ddml_spark.kernels.rows import take_rows
 from ddml_spark.stages.diffusion.local_search import WholeGraph, query_shares
 from ddml_spark.stages.diffusion.problem import Problem
 from ddml_spark.stages.diffusion.solving import solve
 from ddml_spark.stages.rank.ordering import Best, Merger, ranks_table
 from ddml_spark.stages.rank.queries import Queries
 from ddml_spark.store.output import Draft
+
+_QUERIES_A_TRIAL, _FEWEST_TRIALS, _MOST_TRIALS = 16, 2, 32
 
 
 class _Report(NamedTuple):
@@ -28,6 +31,17 @@ class _Report(NamedTuple):
     n_rows: int
     largest_error: float
     unfinished: Sequence[int] = ()
+
+
+def pushing_pays(
+    engine: Engine, best: Best, queries: Queries, equation: Equation, search: Search, settings: DiffusionSettings
+) -> bool:
+    """Whether push finishes half of a sample of the queries. Each that it does not finish costs about two solves."""
+    graph, n_queries = WholeGraph.planned(engine, best.corpus, equation.directed, settings), len(queries.names)
+    n_trials = np.clip(n_queries // _QUERIES_A_TRIAL, _FEWEST_TRIALS, _MOST_TRIALS)
+    seeds = take_rows(queries.seeds, np.arange(1, 2 * n_trials, 2) * n_queries // (2 * n_trials))
+    n_unfinished = engine.call(lambda: len(push(*graph.load(), seeds, equation, search, best.mask()).unfinished))
+    return bool(2 * n_unfinished <= n_trials)
 
 
 def rank_by_push(

@@ -1,0 +1,84 @@
+"""PageRank on one machine, beside what someone would use there in place of Spark."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet as pq
+
+from benchmarks.diffusion_kernels import web_corpus
+from benchmarks.diffusion_reference import error_of, limit_of, pagerank_iterates
+from benchmarks.harness import Row, benchmark, ddml, run, timed
+from data_prep.power_law import write_power_law
+from ddml_spark.kernels.diffusion import pagerank
+
+_SCRIPT = """
+import sys
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyarrow import csv
+from scipy.sparse import csr_array
+
+links = csv.read_csv(sys.argv[1], parse_options=csv.ParseOptions(delimiter="\\t"))
+if pa.types.is_integer(links["src"].type):
+    src, dst = links["src"].to_numpy(), links["dst"].to_numpy()
+    names = np.arange(max(src.max(), dst.max()) + 1)
+else:
+    coded = pa.chunked_array(links["src"].chunks + links["dst"].chunks).dictionary_encode().combine_chunks()
+    names, (src, dst) = coded.dictionary, np.split(coded.indices.to_numpy(), 2)
+n = len(names)
+incoming = csr_array((np.ones(len(src)), (dst, src)), shape=(n, n))
+incoming.data[:] = 1
+shares = 0.85 / np.maximum(np.bincount(incoming.indices, minlength=n), 1)
+scores, change = np.full(n, 1 / n), 1
+while change > 1e-6:
+    spread = incoming @ (scores * shares)
+    spread += (1 - spread.sum()) / n
+    scores, change = spread, np.abs(spread - scores).sum()
+pq.write_table(pa.table({"name": names, "score": scores}), sys.argv[2])
+"""
+
+
+def _scores_by_name(table: Path) -> np.ndarray:
+    rows = pq.read_table(table, columns=["name", "score"])
+    return rows["score"].to_numpy()[np.argsort(rows["name"].cast("string").to_numpy().astype(bytes))]
+
+
+@benchmark
+def pagerank_command(folder: Path, scale: float) -> Iterator[Row]:
+    """From a TSV file of 18M power-law links among 1M pages to every page's PageRank in Parquet, as whole commands.
+    The script uses Arrow's CSV reader, its dictionary encoding for names, SciPy's CSR, and power iteration until the
+    scores change by less than 1e-6 in all. It checks no input and leaves its rows unsorted. Each has the best of 3.
+    """
+    n_links = int(18_000_000 * scale)
+    (script := folder / "script.py").write_text(_SCRIPT)
+    for keys, prefix in {"numbered": "", "named": "Page_"}.items():
+        links = write_power_law(folder / "links.tsv", n_links // 18, n_links, prefix=prefix)
+        command = ("rank", "--links", links, "--method", "pagerank", "--top", "all", "--overwrite")
+        ours = min(ddml(*command, "--out", folder / "ours") for _ in range(3))
+        peer = min(run(sys.executable, script, links, folder / "peer.parquet") for _ in range(3))
+        gap = error_of(_scores_by_name(folder / "ours" / "ranks"), _scores_by_name(folder / "peer.parquet"))
+        peaks = f"peak {ours.peak_bytes / 2**30:.1f} GiB, the script's {peer.peak_bytes / 2**30:.1f}"
+        work = f"`rank --links`, {n_links / 1e6:g}M {keys} links, on threads"
+        yield Row(work, ours.seconds, "Arrow and SciPy script", peer.seconds, 2, f"scores differ by {gap:.0e}; {peaks}")
+
+
+@benchmark
+def pagerank_kernel(folder: Path, scale: float) -> Iterator[Row]:
+    """`pagerank` on a SciPy matrix of the web crawl cnr-2000, beside igraph's PRPACK on its own graph, whose making is
+    not timed. PRPACK has no tolerance to set, so ours runs both at its default and at 1e-10. Each has the best of 3.
+    """
+    import igraph
+
+    corpus = web_corpus(folder)
+    links = corpus.all_links().to_scipy(corpus.n_pages)
+    graph = igraph.Graph(corpus.n_pages, np.column_stack(links.nonzero()), directed=True)
+    exact = limit_of(pagerank_iterates(links))
+    peer_seconds, theirs = timed(graph.pagerank, repeats=3)
+    for title, options in {"default tolerance": {}, "tolerance 1e-10": {"tolerance": 1e-10}}.items():
+        seconds, ours = timed(lambda options=options: pagerank(links, **options), repeats=3)
+        note = f"error {error_of(ours, exact):.0e}; the peer's {error_of(np.array(theirs), exact):.0e}"
+        yield Row(f"cnr-2000, {title}, on threads", seconds, "igraph", peer_seconds, 2, note)
