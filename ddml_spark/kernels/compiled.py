@@ -9,6 +9,14 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import config, extending, njit
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
+
+from ddml_spark.kernels.importing import hidden
+
+# Cached kernels refer to this module, which would import SciPy's BLAS just to speed up `np.convolve`.
+with hidden("scipy.linalg"):
+    import numba.np.arraymath  # noqa: F401
 
 Kernel = TypeVar("Kernel", bound=Callable[..., object])
 # An intrinsic is written on types and called on values, which a type checker cannot follow.
@@ -30,13 +38,23 @@ def inlined(helper: Kernel) -> Kernel:
 
 
 def _jit(kernel: Kernel, **options: Any) -> Kernel:
-    jit = njit(cache=True, nogil=True, error_model="numpy", **options)
+    dispatcher: Any = njit(nogil=True, error_model="numpy", **options)(kernel)
     try:
-        return cast(Kernel, jit(kernel))
+        dispatcher._cache = _QuickCache(kernel)
     except RuntimeError:
         # Numba can write neither beside the package nor in a home, as in Spark's image and under YARN.
         vars(config)["CACHE_DIR"] = private_cache()
-        return cast(Kernel, jit(kernel))
+        dispatcher._cache = _QuickCache(kernel)
+    return cast(Kernel, dispatcher)
+
+
+class _QuickCache(FunctionCache):
+    """Before it loads a kernel, Numba imports all that compiling needs. Its runtime is enough."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 def private_cache() -> str:
