@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.csr import Csr
@@ -104,7 +105,7 @@ def _solve(links: Csr, degrees: np.ndarray, y: np.ndarray, equation: Equation) -
         vectors = MemoryVectors(parts, scaled, len(exponents[columns]), pool.map)
         vectors.deliver(iterate(vectors, equation), receive)
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with threadpool_limits(1, user_api="blas"), ThreadPoolExecutor(os.cpu_count()) as pool:
         for first in range(0, sources.shape[1], WIDEST_BATCH):
             solve_batch(slice(first, first + WIDEST_BATCH))
     return scores.reshape(y.shape)

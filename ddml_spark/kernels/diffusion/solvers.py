@@ -12,6 +12,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ddml_spark.errors import DdmlError
+from ddml_spark.kernels.compiled import compiled_fast
 from ddml_spark.kernels.diffusion.equation import Equation, Rows, Window
 from ddml_spark.kernels.diffusion.loops import blend
 from ddml_spark.kernels.rows import frozen
@@ -20,6 +21,7 @@ Layers = Sequence[np.ndarray]
 NO_PROBES = np.empty(0, np.int64)
 # The residual that a recurrence tracks drifts from the true one, which `Finish` measures.
 _SAFETY = 0.9
+_CACHED_ROWS = 256
 
 
 class States(NamedTuple):
@@ -108,7 +110,25 @@ class _FixedPointStep:
         next_v[:] = v
         np.multiply(v, self.restart, out=next_u)
         rows.spread(neighbours, next_u)
-        return np.stack([rows.size(next_u - u), rows.sink_mass(next_u)])
+        return _change_and_sink_mass(
+            frozen(rows.degrees, np.float64), frozen(u), frozen(next_u), rows.equation.directed
+        )
+
+
+@compiled_fast
+def _change_and_sink_mass(degrees: np.ndarray, u: np.ndarray, next_u: np.ndarray, directed: bool) -> np.ndarray:
+    """`Rows.size` of the change and `Rows.sink_mass`, of shape (2, columns), with no array in between."""
+    sums = np.zeros((2, u.shape[1]))
+    for first in range(0, len(u), _CACHED_ROWS):
+        for column in range(u.shape[1]):
+            size = mass = 0.0
+            for row in range(np.uint64(first), np.uint64(min(first + _CACHED_ROWS, len(u)))):
+                change, is_sink = abs(next_u[row, column] - u[row, column]), degrees[row] == 0
+                size += (degrees[row] + is_sink) * (change if directed else change * change)
+                mass += is_sink * next_u[row, column]
+            sums[0, column] += size
+            sums[1, column] += mass
+    return sums
 
 
 def _fixed_point(vectors: Vectors, equation: Equation) -> Finish:
