@@ -90,7 +90,7 @@ def _encode_decimals(names: Strings, slots: np.ndarray, firsts: np.ndarray, numb
         if not 0 < stop - start <= _MOST_DIGITS or (data[start] == _ZERO and stop - start > 1):
             return -1
         for at in range(np.uint64(start), np.uint64(stop)):
-            digit = np.int64(data[at]) - _ZERO
+            digit = int(np.int64(data[at])) - _ZERO
             if not 0 <= digit <= 9:
                 return -1
             value = 10 * value + digit

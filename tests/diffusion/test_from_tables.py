@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from ddml_spark.store.output import Stored
@@ -41,3 +44,12 @@ def test_tables_give_what_their_corpus_gives(ddml, tmp_path, command):
 def test_the_graph_is_a_corpus_or_tables(ddml, tmp_path, graph):
     assert ddml("rank", *graph, "--out", "out").exit_code == 2
     assert not (tmp_path / "out").exists()
+
+
+def test_a_command_whose_kernels_are_cached_skips_slow_imports(ddml):
+    command = ["rank", *TABLES, "--method", "pagerank", "--out", "out", "--overwrite"]
+    assert ddml(*command).exit_code == 0
+    watched = "import sys, atexit; atexit.register(lambda: print(*sys.modules)); import ddml_spark.__main__"
+    done = subprocess.run([sys.executable, "-c", watched, *command], capture_output=True, text=True, check=True)
+    slow = {"numba", "pandas", "pyspark", "scipy.linalg", "numba.np.polynomial"}
+    assert slow & set(done.stdout.split()) == {"numba"}

@@ -14,7 +14,7 @@ from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
 from ddml_spark.stages.check import links
 from ddml_spark.stages.check.rows import SCHEMA, block_of
-from ddml_spark.stages.ingest import Inputs, ingest
+from ddml_spark.stages.ingest import Inputs, Wanted, ingest
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.manifest import read_manifest
 from ddml_spark.store.output import Draft
@@ -27,7 +27,7 @@ def corpus_in(engine: Engine, inputs: Inputs, settings: Settings) -> Corpus:
     if len(inputs.paths) == len(inputs.sources) == 1 and read_manifest(Location.of(inputs.sources[0])):
         return Corpus.open(inputs.sources[0])
     draft = Draft.in_scratch(engine.scratch(), "corpus")
-    ingest(engine, inputs, settings, draft)
+    ingest(engine, inputs, settings, draft, Wanted(tables=False))
     return Corpus.open(draft.seal().location)
 
 
