@@ -88,7 +88,9 @@ def score(
         corpus, trained = corpus_of(call, graph), model if isinstance(model, Model) else Model.open(os.fspath(model))
         with call.writing("links", corpus, trained) as out:
             scoring.score(call.engine, corpus, trained, call.settings, out)
-        return call.frame("links")
+        links = call.frame("links")
+        as_given = "long" if "integer_categories" in corpus.manifest["holds"] else "string"
+        return links.withColumn("category", links["category"].cast(as_given))
 
 
 def suggest(

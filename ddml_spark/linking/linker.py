@@ -9,7 +9,7 @@ from ddml_spark.errors import DdmlError
 from ddml_spark.linking.drafts import DraftSource, Parsed
 from ddml_spark.linking.scorer import Scorer, ranks_in
 
-_CANDIDATES = SuggestSettings.model_fields["candidates"].default
+_SETTINGS = SuggestSettings.model_validate({})
 
 
 class TextLinker:
@@ -25,7 +25,7 @@ class TextLinker:
         if top < 1:
             raise DdmlError(f"top must be at least 1, but is {top}.")
         index = self.scorer.view.index
-        budget = min(max(_CANDIDATES, 2 * top), index.n_pages)
+        budget = _SETTINGS.budget(index.n_pages, top)
         source = DraftSource(self.scorer.view, self.parse(text, title or ""), title or "")
         best = self.scorer.best(source, min(top, budget), budget, index.arrays("pages")["is_target"])
         return self.scorer.table(best, ranks_in(best.pairs.rows), "out")

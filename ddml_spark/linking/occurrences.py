@@ -7,14 +7,13 @@ import numpy as np
 from ddml_spark.kernels.compiled import compiled, inlined
 from ddml_spark.kernels.csr import offsets_of
 from ddml_spark.kernels.rows import frozen
-from ddml_spark.kernels.mentions import GUESS, MENTION, PROPER_CAPITAL, SHORT, Mentions
+from ddml_spark.kernels.mentions import BROKEN, GUESS, MENTION, PROPER_CAPITAL, SHORT, Mentions
 from ddml_spark.kernels.places import LinkPlaces, Prose, with_labels
 
 IN_PROSE = -2  # the `link` of words that lie in no label
 _AROUND_A_NAME = 3  # bytes, such as quotation marks, by which a label may exceed the name that it consists of
 # A form is one wording of a page. "Animalia" is nearly always a link to Animal, where "animals" seldom is.
 PROPER, NESTED, WHOLE, GUESSED, _FORM_FLAGS = 1, 2, 4, 8, 4
-_PARTED = 32  # the inflection of words that punctuation parts or joins
 
 OCCURRENCE = np.dtype(
     [
@@ -53,9 +52,12 @@ def locate(found: Mentions, pages: np.ndarray, prose: Prose, links: LinkPlaces) 
     labels = offsets_of(is_label)[links.offsets], *(each[is_label] for each in (links.start, links.stop, links.target))
     located, offsets = np.empty(len(found.records), OCCURRENCE), np.zeros(len(pages) + 1, np.int64)
     mentions = found.offsets, found.records, as_bytes(found.records), frozen(pages, np.int32)
-    ranges = ((frozen(each[0], np.int64), *(frozen(x, np.int32) for x in each[1:])) for each in (spans[:3], labels))
-    _locate(mentions, *ranges, (offsets, located, as_bytes(located)))
+    _locate(mentions, _frozen(*spans[:3]), _frozen(*labels), (offsets, located, as_bytes(located)))
     return Occurrences(offsets, located[: offsets[-1]], found.lengths)
+
+
+def _frozen(offsets: np.ndarray, *columns: np.ndarray) -> tuple:
+    return frozen(offsets, np.int64), *(frozen(column, np.int32) for column in columns)
 
 
 @compiled
@@ -87,7 +89,7 @@ def _locate(mentions: tuple, spans: tuple, labels: tuple, located: tuple) -> Non
             )
             kept.form = np.int32(record.wording) << _FORM_FLAGS | PROPER * (record.capital == PROPER_CAPITAL)
             kept.form |= NESTED * (record.nested > 0) | WHOLE * (record.kind <= SHORT and not record.inflection)
-            kept.form |= GUESSED * (record.kind <= SHORT and GUESS <= record.inflection < _PARTED)
+            kept.form |= GUESSED * (record.kind <= SHORT and GUESS <= record.inflection < BROKEN)
         ends[row + 1] = count
 
 

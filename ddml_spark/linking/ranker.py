@@ -18,9 +18,9 @@ _FIRST_TREES = 32
 _PRIOR_INTERCEPT = -8.0
 _PRIOR_STRENGTH, _INTERCEPT_STRENGTH = 4.0, 0.1
 _MOST_LINEAR_ROWS = 60_000
-_OTHERS_A_LINK, _FEWEST_OTHERS = 1.5, 15_000  # pairs of no link that the trees see
+_OTHERS_A_LINK, _FEWEST_OTHERS = 2, 15_000  # pairs of no link that the trees see
 _FEWEST_FOR_TREES = 50  # links
-_LEARNING_RATE, _LINKS_A_TREE, _LINKS_A_LEAF = 0.1, 400, 600
+_LEARNING_RATE, _LINKS_A_TREE, _LINKS_A_LEAF = 0.1, 800, 600
 
 
 class Examples(NamedTuple):
@@ -66,14 +66,12 @@ class Ranker:
         rate = min(_LEARNING_RATE, links / _LINKS_A_TREE / most_trees)
         n_links = np.count_nonzero(examples.labels)
         chances = thinning(np.minimum(offsets, 0), n_links + max(_OTHERS_A_LINK * n_links, _FEWEST_OTHERS))
-        rising = [int(name in signal.rising) for signal in signals for name in signal.features]
         kept = examples.labels | (np.random.default_rng(seed).random(len(chances)) < chances)
         trees = fit_trees(
             *examples._replace(offsets=offsets - np.log(chances)).take(kept),
             count,
             learning_rate=rate,
             num_leaves=int(np.clip(links / _LINKS_A_LEAF, 8, 40)),
-            monotone_constraints=rising,
             seed=seed,
         )
         return cls(start.features, weights, trees)

@@ -27,6 +27,7 @@ _THINLY_LINKED = 0.15  # a page of lower link density cannot teach which of its 
 _AS_DRAFTS = 3  # one new page in this many
 _OTHERS_A_LINK, _OTHERS_A_SOURCE = 4, 2  # wrong candidates that become examples
 _MOST_MISSING, _PLAUSIBLY_MISSING = 0.3, 0.5
+_FEW_UNLINKED = 0.02  # of the pages
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ def missing_share(view: View, settings: SuggestSettings) -> float:
     new pages instead.
     """
     pages = np.bincount(np.diff(view.graph.undirected.indptr))
+    if pages[0] < _FEW_UNLINKED * view.index.n_pages:
+        return settings.missing_share
     shares = np.linspace(0, _PLAUSIBLY_MISSING, 51)
     enough = shares[shares[:, None] ** np.arange(1, len(pages)) @ pages[1:] >= pages[0]]
     return float(max(min(enough[0], _MOST_MISSING) if len(enough) else 0, settings.missing_share))

@@ -15,11 +15,12 @@ from ddml_spark.kernels.mentions.index import (
     index_names,
     join_parts,
 )
-from ddml_spark.kernels.mentions.judging import GUESS, MENTION
+from ddml_spark.kernels.mentions.judging import BROKEN, GUESS, MENTION
 from ddml_spark.kernels.mentions.languages import guess_language
 from ddml_spark.kernels.mentions.names import label_names, redirect_names, title_names
 
 __all__ = [
+    "BROKEN",
     "GUESS",
     "HEAD",
     "LABEL",

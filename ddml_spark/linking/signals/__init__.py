@@ -28,7 +28,6 @@ class Signal:
     needs: Sequence[str]  # of `Index.holds`, or `graphs`, which are the categories that `score` solves
     explain: Callable[[PairBatch], pa.Array] | None = None
     prior: Mapping[str, float] = field(default_factory=dict)
-    rising: Sequence[str] = ()  # features with which the trees' log-odds may not fall
     default: bool = True  # otherwise only stored models read it
 
 

@@ -34,6 +34,5 @@ ANCHOR = Signal(
     _anchor,
     needs=["text", "links"],
     explain=quoted_mentions,
-    rising=("anchor_rate", "anchor_log_rate", "anchor_share", "anchor_labelled"),
     prior={"anchor_log_rate": 0.3, "anchor_share": 0.5} | {f"anchor_{name}": 0.0 for name in _LINEAR},
 )

@@ -72,7 +72,6 @@ LINK_RATE = Signal(
     needs=["text", "links"],
     explain=quoted_mentions,
     prior={"log_link_rate": 0.5},
-    rising=("link_rate", "first_link_rate", "log_link_rate"),
 )
 NAME_RATE = Signal(
     "name_rates",
@@ -81,7 +80,6 @@ NAME_RATE = Signal(
     needs=["text", "links"],
     explain=quoted_mentions,
     prior={"anchor_link_odds": 0.1},
-    rising=("any_name_rate", "smoothed_link_rate", "anchor_link_odds"),
 )
 LINK_DENSITY = Signal(
     "link_density",

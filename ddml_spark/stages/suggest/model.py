@@ -52,7 +52,7 @@ def trained_scorer(engine: Engine, corpus: Corpus, settings: Settings, model: Mo
         parameters, rounds = engine.call_with_rounds(partial(_fit_metric, view.index, seed))
     folds = engine.call(partial(plan_folds, view, wanted, seed))
     files = [engine.scratch() for _ in folds]
-    sample = partial(_save_examples, view, untrained, rounds, wanted.candidates)
+    sample = partial(_save_examples, view, untrained, rounds, wanted.budget(corpus.n_pages, top=0))
     engine.map(sample, zip(folds, files, strict=True), "Hiding links")
     ranker, hidden_links, examples = engine.call(partial(_fit, view.holds, wanted.without, files, seed), "Learning")
     facts: dict[str, Any] = {kind: kind in view.holds for kind in ("words", "vectors")} | {

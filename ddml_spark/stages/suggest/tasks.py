@@ -32,7 +32,7 @@ class Suggesting:
 
     @property
     def budget(self) -> int:
-        return min(max(self.settings.candidates, 2 * self.settings.top), self.scorer.view.index.n_pages)
+        return self.settings.budget(self.scorer.view.index.n_pages)
 
     def from_pages(self, work: tuple[int, slice]) -> Written:
         part, share = work
