@@ -6,9 +6,9 @@ import numpy as np
 
 from ddml_spark.kernels.compiled import compiled, inlined
 from ddml_spark.kernels.csr import offsets_of
-from ddml_spark.kernels.rows import frozen
 from ddml_spark.kernels.mentions import BROKEN, GUESS, MENTION, PROPER_CAPITAL, SHORT, Mentions
 from ddml_spark.kernels.places import LinkPlaces, Prose, with_labels
+from ddml_spark.kernels.rows import frozen
 
 IN_PROSE = -2  # the `link` of words that lie in no label
 _AROUND_A_NAME = 3  # bytes, such as quotation marks, by which a label may exceed the name that it consists of

@@ -19,6 +19,7 @@ from ddml_spark.linking.signals import feature_matrix
 from ddml_spark.linking.sources import Sources, View
 
 _NEW_PAGES, _STUBS, _ORPHANS = 0.05, 0.05, 0.01
+_LABELLED_STUBS = 0.2  # their labels teach which words deserve a link, so more are worth the loss to the graph
 _MOST_TURNS, _LINKS_A_TURN = 20, 10
 _MOST_SOURCES = 20_000  # for each kind of hiding
 _SOURCES_AT_ONCE = 512
@@ -62,7 +63,7 @@ def plan_folds(view: View, settings: SuggestSettings, seed: int) -> list[Fold]:
     corpus, share, symmetric = view.index.corpus, missing_share(view, settings), bool(view.graph.symmetric)
     kinds = [(Hiding((seed, 0), symmetric, share, erased=share / 2 * ("labels" in view.holds)), share, 0.7)]
     if "vectors" in view.holds:
-        stubs = _STUBS * ("text" in view.holds)
+        stubs = _LABELLED_STUBS if "labels" in view.holds else _STUBS * ("text" in view.holds)
         pages = Hiding((seed, 1), symmetric, new_pages=_NEW_PAGES, stubs=stubs, orphans=_ORPHANS * (not symmetric))
         kinds.append((pages, 2 * _NEW_PAGES + stubs, 0.3))
     folds = []

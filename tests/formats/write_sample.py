@@ -17,4 +17,8 @@ if __name__ == "__main__":
         small = ("features.rank=4", "suggest.top=2", "score.top=2", "suggest.training_links=1000")
         ddml("run", folder / "wiki.xml", *(f"--set={each}" for each in small), "--out", folder / "run")
         for kind in KEPT:
-            shutil.copytree(folder / "run" / kind, Path(__file__).parent / f"version-{FORMAT_VERSION}" / kind)
+            shutil.copytree(
+                folder / "run" / kind,
+                Path(__file__).parent / f"version-{FORMAT_VERSION}" / kind,
+                ignore=shutil.ignore_patterns("index"),
+            )

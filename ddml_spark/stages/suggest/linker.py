@@ -41,7 +41,9 @@ class Linker(TextLinker):
 def corpus_and_model(path: str) -> tuple[Corpus, Model]:
     """Those of a run, or of a folder of suggestions."""
     model = Model.open(path, "suggestions")
-    if (source := model.source("corpus")) is None:
+    # Formats 1 and 2 know their corpus only by where it was, but a run keeps it beside them.
+    source = model.source("corpus") or (None if "made_from" in model.manifest else model.location.parent / "corpus")
+    if source is None:
         raise DdmlError(
             f"The corpus that {model.location} was made from has gone or changed. Run `ddml suggest` again."
         )
