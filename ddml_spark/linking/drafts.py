@@ -45,11 +45,10 @@ class DraftSource(Sources):
         self.link_fates = out._replace(weights=np.zeros(len(out.indices), np.float32))
         directions = self._directions(similar)
         self._of_page: dict[tuple[str, str], np.ndarray] = {
-            ("pages", trait): values for trait, values in traits.items()
-        } | {
+            **{("pages", trait): values for trait, values in traits.items()},
             ("similar", "usual"): usual,
             ("vectors", "directions"): directions,
-            ("vectors", "lengths"): directions.any(axis=1).astype(np.float32),
+            ("vectors", "lengths"): np.asarray(directions.any(axis=1), np.float32),
             ("forms", "traits"): np.zeros((1, 1), np.float32),
         }
         if page < 0:

@@ -64,7 +64,7 @@ class Ranker:
         # Few links bear few whole trees. Many short steps take their place, which differ less from seed to seed.
         count = most_trees if links >= _FEWEST_FOR_TREES else 0
         rate = min(_LEARNING_RATE, links / _LINKS_A_TREE / most_trees)
-        n_links = np.count_nonzero(examples.labels)
+        n_links = int(examples.labels.sum())
         chances = thinning(np.minimum(offsets, 0), n_links + max(_OTHERS_A_LINK * n_links, _FEWEST_OTHERS))
         kept = examples.labels | (np.random.default_rng(seed).random(len(chances)) < chances)
         trees = fit_trees(

@@ -57,6 +57,14 @@ class Scorer:
 
     def log_odds(self, src: np.ndarray, dst: np.ndarray) -> np.ndarray:
         """That each of any number of pairs, in any order, is a missing link."""
+        forwards, backwards = self._one_way(src, dst), self.backwards(src, dst)
+        return forwards if backwards is None else (forwards + backwards) / 2
+
+    def backwards(self, src: np.ndarray, dst: np.ndarray) -> np.ndarray | None:
+        """In an undirected graph, the log-odds from the other end. A given pair gets the mean of the two."""
+        return self._one_way(dst, src) if self.view.graph.symmetric else None
+
+    def _one_way(self, src: np.ndarray, dst: np.ndarray) -> np.ndarray:
         order, log_odds = np.argsort(src, kind="stable"), np.empty(len(src), np.float32)
         for batch in batches(src[order]):
             log_odds[order[batch]] = self.score(src[order[batch]], dst[order[batch]]).log_odds

@@ -37,6 +37,8 @@ def test_each_output_can_be_shown(ddml, sample, kind):
     ],
 )
 def test_a_stored_corpus_and_model_give_the_stored_result(ddml, sample, tmp_path, kind, command):
+    if kind == "ranks":
+        command += " --method " + ("diffusion" if sample.name in ("version-1", "version-2") else "pagerank")
     done = ddml(*(word.format(sample) for word in command.split()), "--out", tmp_path / kind)
     assert done.exit_code == 0, done.stderr
     if sample.name == f"version-{FORMAT_VERSION}" or kind in ("features", "ranks"):

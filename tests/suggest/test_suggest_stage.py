@@ -160,6 +160,15 @@ def test_an_undirected_graph_with_integer_keys_learns_from_neighbours(engine, ma
     assert all("common neighbours, such as" in row["reason"] for row in rows)
 
 
+def test_a_pair_of_an_undirected_graph_has_one_score_whichever_end_is_named_first(engine, make_corpus):
+    drawn = np.random.default_rng(0).integers(100, size=(400, 2)).tolist()
+    corpus = make_corpus(links=sorted({pair for a, b in drawn if a != b for pair in ((a, b), (b, a))}))
+    asked = pa.Table.from_pylist([{"src": a, "dst": b} for a in range(12) for b in range(12)])
+    scores = {(row["src"], row["dst"]): row["score"] for row in rows_of(run(engine, corpus, pairs=asked))}
+    assert len(set(scores.values())) > 50
+    assert all(score == pytest.approx(scores[b, a], abs=1e-5) for (a, b), score in scores.items())
+
+
 @pytest.mark.parametrize(
     ("content", "expected"),
     [

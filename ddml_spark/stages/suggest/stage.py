@@ -59,7 +59,7 @@ def suggest(engine: Engine, corpus: Corpus, settings: Settings, out: Draft, requ
     if settings.suggest.method == "diffusion":
         from ddml_spark.stages.diffusion.links import suggest_by_diffusion
 
-        suggest_by_diffusion(engine, corpus, lists, settings, out, decided and decided.settled)
+        suggest_by_diffusion(engine, corpus, lists, settings, out, decided.settled if decided else None)
         return
     pairs = None if request.pairs is None else listed_pairs(engine, corpus, request.pairs, "pairs", settings, out)
     if drafts:

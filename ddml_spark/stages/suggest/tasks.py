@@ -67,8 +67,11 @@ class Suggesting:
         """A share of a file of pairs, sorted by source. Those with `ranks` were chosen for their targets."""
         (part, share), given = work, file.load_arrays()
         src, dst, tables = given["src"][share], given["dst"][share], []
+        backwards = None if "ranks" in given else self.scorer.backwards(src, dst)
         for run in batches(src):
             scored = self.scorer.score(src[run], dst[run])
+            if backwards is not None:
+                scored = scored._replace(log_odds=(scored.log_odds + backwards[run]) / 2)
             if "ranks" in given:
                 tables.append(self._table(scored, given["ranks"][share][run], "in"))
                 continue
