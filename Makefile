@@ -9,6 +9,7 @@ OLDEST_SPARK := 3.5.10
 demo: .venv/with-connect java
 	$(BIN)/ddml demo --master 'local[*]' --overwrite
 	$(BIN)/ddml show demo
+	$(BIN)/ddml apply demo --min-probability 0.9 --dry-run | sed -n 1,20p
 
 test: .venv/with-test java
 	$(BIN)/pytest $(PYTEST_OPTIONS)

@@ -26,7 +26,7 @@ def citations(folder: Path, name: str, *, new_pages: bool) -> tuple[list[object]
     """Hits@100 of a hidden 30% of the links; or the AUC of the links from a tenth of the pages, which lose them all."""
     random, words = np.random.default_rng(0), DATA / "citation" / name / "word_counts.parquet"
     links = pd.read_csv(words.with_name("links.tsv"), sep="\t").query("src != dst")
-    links, pages = np.unique(np.sort(links.to_numpy()), axis=0), pd.read_parquet(words).name.unique()
+    links, pages = np.unique(np.sort(links.to_numpy(str)), axis=0), np.unique(pd.read_parquet(words).name.to_numpy(str))
     is_new = np.isin(links, random.choice(pages, len(pages) // 10, replace=False))
     hidden = is_new.any(axis=1) if new_pages else random.random(len(links)) < 0.3
     true = np.where(is_new[hidden, :1], links[hidden], links[hidden, ::-1])
@@ -34,7 +34,7 @@ def citations(folder: Path, name: str, *, new_pages: bool) -> tuple[list[object]
         [true[:, 0] if new_pages else random.choice(pages, len(true)), random.choice(pages, len(true))]
     )
     asked = pd.DataFrame(np.vstack([true, false]), columns=["src", "dst"])
-    asked.to_parquet(folder / "pairs.parquet")
+    asked.drop_duplicates().to_parquet(folder / "pairs.parquet", index=False)
     pd.DataFrame(links[~hidden], columns=["src", "dst"]).to_parquet(folder / "links.parquet")
     ddml(
         "ingest",

@@ -20,7 +20,8 @@ _PRIOR_STRENGTH, _INTERCEPT_STRENGTH = 4.0, 0.1
 _MOST_LINEAR_ROWS = 60_000
 _OTHERS_A_LINK, _FEWEST_OTHERS = 2, 15_000  # pairs of no link that the trees see
 _FEWEST_FOR_TREES = 50  # links
-_LEARNING_RATE, _LINKS_A_TREE, _LINKS_A_LEAF = 0.1, 800, 600
+_LEARNING_RATE, _LINKS_A_LEAF = 0.1, 600
+_LINKS_A_TREE, _LINKS_A_TREE_WITH_TEXT = 400, 800  # the priors of mentions are good, so trees have less to add
 
 
 class Examples(NamedTuple):
@@ -63,7 +64,8 @@ class Ranker:
         links = float(examples.weights[examples.labels].sum())
         # Few links bear few whole trees. Many short steps take their place, which differ less from seed to seed.
         count = most_trees if links >= _FEWEST_FOR_TREES else 0
-        rate = min(_LEARNING_RATE, links / _LINKS_A_TREE / most_trees)
+        links_a_tree = _LINKS_A_TREE_WITH_TEXT if any("text" in signal.needs for signal in signals) else _LINKS_A_TREE
+        rate = min(_LEARNING_RATE, links / links_a_tree / most_trees)
         n_links = int(examples.labels.sum())
         chances = thinning(np.minimum(offsets, 0), n_links + max(_OTHERS_A_LINK * n_links, _FEWEST_OTHERS))
         kept = examples.labels | (np.random.default_rng(seed).random(len(chances)) < chances)
