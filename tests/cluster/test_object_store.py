@@ -184,7 +184,10 @@ def test_a_nightly_job_from_catalog_tables_to_sql(cluster, s3, tmp_path):
     options = ["--packages", f"org.apache.hadoop:hadoop-aws:{hadoop}"]
     done = cluster.submit(tmp_path / "nightly.py", conf=conf, options=options, env=s3.env, cwd=tmp_path)
     assert done.returncode == 0, done.stdout[-3000:]
-    assert json.loads(done.stdout.partition("ANSWER")[2]) == [["low", 0, 49, "bigint"], ["high", 50, 99, "bigint"]]
+    assert json.loads(done.stdout.partition("ANSWER")[2].splitlines()[0]) == [
+        ["low", 0, 49, "bigint"],
+        ["high", 50, 99, "bigint"],
+    ]
 
     labels = Stored.open("s3a://ddml/labels")
     assert sum(labels.manifest["dropped"].values()) == 1
