@@ -9,7 +9,8 @@ _INTRODUCTION = """\
 # Settings
 
 Give one as `--set train.solver=sgd`, or several in a TOML file with `--config FILE`. A command's own options beat
-`--set`, which beats the file, which beats `--preset`. `ddml settings` prints this page.
+`--set`, which beats the file, which beats `--preset`. Brackets hold the other choices, or the type of a setting that
+has no default. `ddml settings` prints this page.
 """
 
 
@@ -32,21 +33,24 @@ def reference() -> str:
     for section, members in groupby(
         fields, key=lambda item: item[0].partition(".")[0] if "." in item[0] else "general"
     ):
-        lines += [f"## {section}", "", "| key | type | default | meaning |", "|---|---|---|---|"]
+        lines += [f"## {section}", "", "| key | default | meaning |", "|---|---|---|"]
         for key, field in members:
             default = field.get_default(call_default_factory=True)
-            shown = "" if default is None else f"`{json.dumps(default)}`"
-            lines.append(f"| `{key}` | {_type_name(field.annotation)} | {shown} | {field.description} |")
+            lines.append(f"| `{key}` | {_values(default, field.annotation)} | {field.description} |")
         lines.append("")
     return "\n".join(lines)
 
 
-def _type_name(annotation: Any) -> str:
+def _values(default: Any, annotation: Any) -> str:
+    """The default, and in brackets what else it may be, where the default does not show that."""
     from pydantic import TypeAdapter
 
     schema = TypeAdapter(annotation).json_schema()
-    names = []
+    others = []
     for form in schema.get("anyOf", [schema]):
         choices = form.get("enum", [form["const"]] if "const" in form else [])
-        names += [f"`{choice}`" for choice in choices] or [form.get("type", "object").replace("object", "table")]
-    return " or ".join(name for name in names if name != "null")
+        others += [f"`{choice}`" for choice in choices if choice != default]
+        if default is None and not choices and form["type"] != "null":
+            others.append(form["type"])
+    shown = [] if default is None else [f"`{json.dumps(default)}`"]
+    return " ".join([*shown, f"({', '.join(others)})"] if others else shown)

@@ -13,7 +13,7 @@ def test_the_examples_run_and_leave_the_session_as_it_was(spark, ddml, make_corp
     # The test session's JVM has another working folder than this test.
     exec("\n".join(EXAMPLES).replace('"pipeline"', repr(str(tmp_path / "pipeline"))), {})
     assert spark.sql("SET").collect() == before
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["corpus", "pipeline"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["corpus", "pipeline", "site", "suggestions"]
     (topics,) = tmp_path.glob("pipeline/stages/0_*/data")
     corpus = make_corpus(docs={"a": "owl"}).location
     assert ddml("features", corpus, "--model", topics, "--out", tmp_path / "features").exit_code == 0
