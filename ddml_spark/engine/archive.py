@@ -8,6 +8,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from ddml_spark.engine.location import Location
+from ddml_spark.kernels.caching import SHIPPED, current_files
 
 # A cluster brings its own Spark.
 _LEFT_OUT = {"pyspark", "py4j"}
@@ -21,8 +22,10 @@ def write_archive(target: Location) -> None:
         gzip.open(stream, "wb", compresslevel=1) as compressed,
         tarfile.open(fileobj=compressed, mode="w|", dereference=True) as archive,
     ):
-        # With it go the compiled kernels, which executors with the same kind of processor reuse.
         archive.add(package, package.name)
+        # Executors with the same kind of processor reuse these.
+        for kernel in current_files():
+            archive.add(kernel, str(SHIPPED.relative_to(package.parent) / kernel.name))
         for installed in _closure(Requirement("ddml-spark"), {}).values():
             # Tests stay in, since some libraries import from theirs.
             for file in installed.files or ():

@@ -1,17 +1,11 @@
 """How kernels are compiled: cached on disk, and free of the GIL so that tasks can be threads."""
 
-import os
-import stat
-import tempfile
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from numba import config, extending, njit
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba import extending, njit
 
+from ddml_spark.kernels.caching import KernelCache
 from ddml_spark.kernels.importing import hidden
 
 # Cached kernels refer to this module, which would import SciPy's BLAS just to speed up `np.convolve`.
@@ -38,32 +32,6 @@ def inlined(helper: Kernel) -> Kernel:
 
 
 def _jit(kernel: Kernel, **options: Any) -> Kernel:
-    dispatcher: Any = njit(nogil=True, error_model="numpy", **options)(kernel)
-    try:
-        dispatcher._cache = _QuickCache(kernel)
-    except RuntimeError:
-        # Numba can write neither beside the package nor in a home, as in Spark's image and under YARN.
-        vars(config)["CACHE_DIR"] = private_cache()
-        dispatcher._cache = _QuickCache(kernel)
+    dispatcher: Any = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(kernel)
+    dispatcher._cache = KernelCache(kernel)
     return cast(Kernel, dispatcher)
-
-
-class _QuickCache(FunctionCache):
-    """Before it loads a kernel, Numba imports all that compiling needs. Its runtime is enough."""
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
-
-
-def private_cache() -> str:
-    """A temporary folder that only this user can write to, since Numba runs what it finds in its cache."""
-    if hasattr(os, "getuid"):
-        folder = Path(tempfile.gettempdir(), f"ddml-numba-{os.getuid()}")
-        with suppress(FileExistsError):
-            folder.mkdir(mode=0o700)
-        found = folder.lstat()
-        if found.st_uid == os.getuid() and stat.S_ISDIR(found.st_mode) and not found.st_mode & 0o077:
-            return str(folder)
-    return tempfile.mkdtemp(prefix="ddml-numba-")

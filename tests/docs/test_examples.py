@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from ddml_spark.kernels.caching import own_folder
 from ddml_spark.sources.generated_wiki import write_wiki
 from ddml_spark.store.corpus import Corpus
 
@@ -82,6 +83,7 @@ def test_the_examples_run(page, ddml, files, shared_data, tmp_path, monkeypatch)
     else:
         shutil.copytree(files, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(own_folder()))  # or a new home would mean compiling again
     monkeypatch.setenv("HOME", str(tmp_path))
     for line in commands(page):
         program, *arguments = shlex.split(line, comments=True)
