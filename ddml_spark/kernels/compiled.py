@@ -32,6 +32,7 @@ def inlined(helper: Kernel) -> Kernel:
 
 
 def _jit(kernel: Kernel, **options: Any) -> Kernel:
-    dispatcher: Any = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(kernel)
+    options["no_cfunc_wrapper"] = True  # nothing calls a kernel from C, and a wrapper takes time to compile
+    dispatcher: Any = njit(nogil=True, error_model="numpy", **options)(kernel)
     dispatcher._cache = KernelCache(kernel)
     return cast(Kernel, dispatcher)
