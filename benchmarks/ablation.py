@@ -10,7 +10,7 @@ import pandas as pd
 from benchmarks.harness import DATA, ddml
 
 METRIC, PREFERENCES = ["metric", "diffused_metric"], ["degree_preferences"]
-DIFFUSION = ["diffusion", "diffused_vectors", "diffused_metric"]
+DIFFUSION = ["diffusion", "diffused_vectors", "diffused_metric", "similar_diffusion"]
 WITHOUT = {
     "nothing": [],
     "the metric": METRIC,

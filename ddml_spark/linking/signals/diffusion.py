@@ -31,6 +31,10 @@ def _cosines(pairs: PairBatch) -> list[np.ndarray]:
     return [row_products(sources[left], targets[right], pairs.rows, pairs.dst) for left, right in _COMPARED]
 
 
+def alike_neighbourhoods(pairs: PairBatch) -> pa.Array:
+    return pa.repeat("their neighbourhoods are alike in content", len(pairs))
+
+
 DIFFUSION = Signal(
     "diffusion",
     ("two_step_paths", "three_step_paths", "diffusion", "resource_allocation", "three_step_walk", "diffusion_walk"),
@@ -44,6 +48,6 @@ DIFFUSED_VECTORS = Signal(
     [f"{_STEPS[left]}_{_STEPS[right]}_cosine" for left, right in _COMPARED],
     _cosines,
     needs=["links", "vectors"],
-    explain=lambda pairs: pa.repeat("their neighbourhoods are alike in content", len(pairs)),
+    explain=alike_neighbourhoods,
     prior={"own_near_cosine": 0.5, "near_own_cosine": 0.5, "near_near_cosine": 0.0, "far_far_cosine": 0.5},
 )
