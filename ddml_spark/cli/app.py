@@ -16,7 +16,7 @@ import typer
 
 from ddml_spark.engine.progress import showing_progress
 from ddml_spark.errors import DdmlError, PlatformError, SetupError, explained, printable
-from ddml_spark.kernels.importing import hidden
+from ddml_spark.kernels.importing import spare_pandas
 
 _COMMANDS = {
     "The main job": ("demo", "run", "apply", "check", "fetch"),
@@ -69,14 +69,6 @@ for panel, names in _COMMANDS.items():
         app.command(name, rich_help_panel=panel)(_guarded(import_module(f"{__package__}.{name}").command))
 
 
-def _spare_pandas() -> None:
-    # Arrow imports pandas just to see whether a value is a Series. It asks once, and no command gives it one.
-    import pyarrow as pa
-
-    with hidden("pandas"):
-        pa.array([])
-
-
 def main(arguments: list[str] | None = None) -> None:
     # A scheduler's request to stop gets the same clean-up as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -85,7 +77,7 @@ def main(arguments: list[str] | None = None) -> None:
     # Numba's imports make so many objects that walking them, while they load and at exit, would take half a second.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
-    app.callback()(_spare_pandas)
+    app.callback()(spare_pandas)
     try:
         app(arguments, prog_name="ddml")
     except SystemExit as ending:

@@ -9,9 +9,9 @@ from ddml_spark.editing.addresses import Ends
 from ddml_spark.editing.edits import Edit, Edited
 from ddml_spark.editing.placing import PlacedLink, Rendering, with_links
 from ddml_spark.editing.styles import Example, Styles
+from ddml_spark.sources.files import encoding_of
 from ddml_spark.sources.markdown import Collection
 from ddml_spark.sources.note import BrokenNote, Link
-from ddml_spark.sources.tables.source import encoding_of
 
 _NOTES_TO_LEARN_FROM, _LINKS_A_NOTE = 200, 20
 _MARK = "\ufeff"

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 import xxhash
 
+from ddml_spark.engine.walking import local_bytes
+
 _PIECE_BYTES = 256 << 20
 _READ_BYTES = 8 << 20
 # A request to an object store takes as long as a megabyte of its answer.
@@ -85,13 +87,17 @@ def _hashed(pieces: list[_Piece]) -> list[bytes]:
 
 
 def _hashed_piece(piece: _Piece) -> bytes:
-    checksum = xxhash.xxh3_128()
+    checksum, stop = xxhash.xxh3_128(), piece.start + piece.size
+    starts = range(piece.start, stop, _READ_BYTES)
     try:
-        # Python opens a local file several times faster than Arrow, which counts for a folder of notes.
-        with open(piece.file.uri, "rb", buffering=0) if piece.file.is_local else piece.file.open() as stream:
-            stream.seek(piece.start)
-            for done in range(0, piece.size, _READ_BYTES):
-                checksum.update(stream.read(min(_READ_BYTES, piece.size - done)))
+        if piece.file.is_local:
+            for start in starts:
+                checksum.update(local_bytes(piece.file.uri, start, min(_READ_BYTES, stop - start)))
+        else:
+            with piece.file.open() as stream:
+                stream.seek(piece.start)
+                for start in starts:
+                    checksum.update(stream.read(min(_READ_BYTES, stop - start)))
     except PermissionError:
         # Only a reader knows whether the file matters.
         return _UNREADABLE

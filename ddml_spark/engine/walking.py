@@ -33,8 +33,12 @@ def local_files(root: str) -> dict[str, int]:
                 inner = f"{name}/{entry.name}" if name else entry.name
                 if entry.is_symlink():
                     waiting.append((inner, os.path.realpath(entry.path)))
-                else:
+                elif not entry.is_file():
                     waiting.appendleft((inner, entry.path))
+                elif entry.path not in seen:
+                    # Taken at once, since the listing has told its type, and a folder of notes has many.
+                    seen.add(entry.path)
+                    sizes[inner] = entry.stat().st_size
     return sizes
 
 
@@ -44,6 +48,15 @@ def local_entries(root: str, recursive: bool) -> list[str]:
     for folder, folders, files in islice(os.walk(root), None if recursive else 1):
         paths += (Path(folder, name).as_posix() for name in (*folders, *files))
     return sorted(filter(os.path.exists, paths))
+
+
+def local_bytes(path: str, start: int, size: int) -> bytes:
+    """A bare descriptor opens in half the time of Python's file and less of Arrow's, which counts for many notes."""
+    file = os.open(path, os.O_RDONLY)
+    try:
+        return os.pread(file, size, start)
+    finally:
+        os.close(file)
 
 
 def visible(sizes: dict[str, int], read: Callable[[str], bytes]) -> dict[str, int]:

@@ -32,3 +32,11 @@ def hidden(module: str) -> Iterator[None]:
         yield
     finally:
         sys.meta_path = [finder for finder in sys.meta_path if finder is not refusal]
+
+
+def spare_pandas() -> None:
+    # Arrow imports pandas just to see whether a value is a Series. It asks once, and no command gives it one.
+    import pyarrow as pa
+
+    with hidden("pandas"):
+        pa.array([])

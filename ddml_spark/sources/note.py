@@ -8,6 +8,7 @@ import numpy as np
 
 MAX_NOTE_BYTES = 16 << 20
 MAX_LINKS = 100_000
+NO_PROSE = np.empty((0, 4), np.int32)
 
 
 class BrokenNote(Exception):
@@ -35,13 +36,13 @@ class Link(NamedTuple):
     markup: str = ""
 
 
-@dataclass
+@dataclass(slots=True)
 class Note:
     """Lines and columns count from 1, in code points after any byte-order mark."""
 
     text: str = ""
     # Rows of (start, stop, line, column): bytes [start, stop) of `text` are the source at that place.
-    prose: np.ndarray = field(default_factory=lambda: np.empty((0, 4), np.int32))
+    prose: np.ndarray = field(default_factory=lambda: NO_PROSE)
     links: list[Link] = field(default_factory=list)
     heading: str | None = None  # the first-level heading that opens it
     tags: list[str] = field(default_factory=list)  # in its text
@@ -55,7 +56,10 @@ class Note:
         return values[0] if values else ""
 
     def every(self, *keys: str) -> list[str]:
-        return [value for key in keys for value in self.properties.get(key, ())]
+        values: list[str] = []
+        for key in keys:
+            values += self.properties.get(key, ())
+        return values
 
     @property
     def title(self) -> str | None:

@@ -155,11 +155,20 @@ def test_what_is_refused(ingested, vault, files, message):
         ingested(vault(files))
 
 
-def test_an_unreadable_note_is_an_error_that_names_it(ingested, vault, monkeypatch):
-    def refuse(location):
-        raise PermissionError(13, "Permission denied", location.uri)
+def test_a_note_that_has_changed_since_it_was_listed_is_read_whole(vault):
+    folder = vault({"A.md": "one"})
+    notes = Collection.open(Location.of(folder), load_settings())
+    (folder / "A.md").write_text("one two three")
+    assert notes.rules.read("A.md", notes.sizes["A.md"]).text == "one two three"
 
-    monkeypatch.setattr(Location, "read_bytes", refuse)
+
+def test_an_unreadable_note_is_an_error_that_names_it(ingested, vault, monkeypatch):
+    def refuse(path, *arguments, allow=os.open, **options):
+        if str(path).endswith(".md"):
+            raise PermissionError(13, "Permission denied", path)
+        return allow(path, *arguments, **options)
+
+    monkeypatch.setattr(os, "open", refuse)
     with pytest.raises(PermissionError, match=r"A\.md"):
         ingested(vault({"A.md": ""}))
 

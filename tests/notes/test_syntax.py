@@ -1,6 +1,7 @@
 import re
 import time
 import tracemalloc
+from itertools import compress
 from urllib.parse import unquote
 
 import pytest
@@ -11,7 +12,11 @@ from markdown_it import MarkdownIt
 from ddml_spark.sources.html import parse_page
 from ddml_spark.sources.markdown import parse_markdown
 from ddml_spark.sources.markdown.dialects import Dialect, Docusaurus, MdBook
+from ddml_spark.sources.markdown.front_matter import front_matter_of
 from ddml_spark.sources.markdown.outline import OUTLINE
+from ddml_spark.sources.markdown.parse import parse_unplaced
+from ddml_spark.sources.markdown.places import placed
+from ddml_spark.sources.markdown.source import Source
 from ddml_spark.sources.markdown.syntax import SITE, VAULT
 from ddml_spark.sources.note import BrokenNote
 
@@ -173,6 +178,18 @@ def test_each_span_and_link_is_the_source_at_its_place(written, line_ending, syn
     for link in note.links:
         assert "\n".join(lines[link.line - 1 :]).startswith(link.markup, link.column - 1)
         assert link.start < link.stop <= len(note.text.encode()) or link.start == link.stop == -1
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.tuples(NOTES, st.sampled_from(SYNTAXES)), max_size=5))
+def test_notes_have_the_same_places_together_as_alone(notes):
+    unplaced = [parse_unplaced(each := Source(text), front_matter_of(each.text), syntax)[1] for text, syntax in notes]
+    together = placed(unplaced)
+    for number, alone in enumerate(placed([each]) for each in unplaced):
+        assert together.prose[together.prose_notes == number].tolist() == alone.prose.tolist()
+        own = together.link_notes == number
+        assert list(compress(zip(*together.links, strict=True), own)) == list(zip(*alone.links, strict=True))
+        assert together.markup[own].tolist() == alone.markup.tolist()
 
 
 @settings(derandomize=True, deadline=None)

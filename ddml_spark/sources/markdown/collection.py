@@ -1,24 +1,32 @@
 """A folder of notes or a site: which files are its pages, how each is parsed, and where its links lead."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from ddml_spark.config.tables import TableSettings
 from ddml_spark.engine.location import Location
+from ddml_spark.engine.walking import local_bytes
+from ddml_spark.sources.files import encoding_of, grouped
 from ddml_spark.sources.html import parse_page
 from ddml_spark.sources.markdown.dialects import Dialect, detect
 from ddml_spark.sources.markdown.directory import Directory, Entry, Miss, composed
 from ddml_spark.sources.markdown.endings import HTML, ending_of
+from ddml_spark.sources.markdown.front_matter import FrontMatter, front_matter_of
 from ddml_spark.sources.markdown.globs import matcher
-from ddml_spark.sources.markdown.parse import parse_markdown, parse_template
+from ddml_spark.sources.markdown.parse import parse_template, parse_unplaced, with_places
+from ddml_spark.sources.markdown.places import Unplaced
+from ddml_spark.sources.markdown.source import Source
 from ddml_spark.sources.note import MAX_NOTE_BYTES, BrokenNote, Link, LinkKind, Note
-from ddml_spark.sources.tables.source import encoding_of
 
 if TYPE_CHECKING:
     from ddml_spark.config import Settings
+
+Given = TypeVar("Given")
+Made = TypeVar("Made")
+_BYTES_AT_ONCE = 128 << 10
 
 
 @dataclass(frozen=True)
@@ -32,22 +40,50 @@ class Rules:
 
     def parse(self, file: str, content: bytes) -> Note:
         """Raises BrokenNote."""
-        if self.dialect.name == "html":
-            return parse_page(content)
-        encoding = encoding_of(content, self.settings)
-        try:
-            written = content.decode(encoding)
-        except UnicodeError:
-            raise BrokenNote(f"notes that are not {encoding.upper()} text (see tables.encoding)") from None
-        is_html = file.lower().endswith(HTML)
-        note = parse_template(written) if is_html else parse_markdown(written, self.dialect.syntax_of(file))
-        note.redirect = note.first("redirect_to") or None  # Jekyll's
-        return note
+        broken: dict[str, str] = {}
+        notes = self.parse_many({file: content}, broken)
+        if broken:
+            raise BrokenNote(broken[file])
+        return with_places(*notes[file])
 
     def read(self, file: str, size: int) -> Note:
+        return self.parse(file, self._content(file, size))
+
+    def read_many(self, sizes: Mapping[str, int], broken: dict[str, str]) -> Iterator[tuple[Note, Unplaced | None]]:
+        """An empty note for each one that cannot be read, which `broken` gets with the reason."""
+        for some in grouped(list(sizes.items()), sizes.values(), _BYTES_AT_ONCE):
+            notes = self.parse_many(_each(self._content, dict(some), broken), broken)
+            yield from (notes.get(file) or (Note(), None) for file, _ in some)
+
+    def parse_many(self, contents: dict[str, bytes], broken: dict[str, str]) -> dict[str, tuple[Note, Unplaced | None]]:
+        """Each step takes all the notes before the next starts, so that its code stays in the processor's cache."""
+        if self.dialect.name == "html":
+            return _each(lambda _, content: (parse_page(content), None), contents, broken)
+        sources = _each(self._source, contents, broken)
+        opened = {file: (source, front_matter_of(source.text)) for file, source in sources.items()}
+        return _each(self._note, opened, broken)
+
+    def _source(self, _: str, content: bytes) -> Source:
+        encoding = encoding_of(content, self.settings)
+        try:
+            return Source(content.decode(encoding))
+        except UnicodeError:
+            raise BrokenNote(f"notes that are not {encoding.upper()} text (see tables.encoding)") from None
+
+    def _note(self, file: str, opened: tuple[Source, FrontMatter]) -> tuple[Note, Unplaced | None]:
+        if file.lower().endswith(HTML):
+            note, unplaced = parse_template(*opened), None
+        else:
+            note, unplaced = parse_unplaced(*opened, self.dialect.syntax_of(file))
+        note.redirect = note.first("redirect_to") or None  # Jekyll's
+        return note, unplaced
+
+    def _content(self, file: str, size: int) -> bytes:
         if size > MAX_NOTE_BYTES:
             raise BrokenNote(f"notes over the limit of {MAX_NOTE_BYTES >> 20} MiB")
-        return self.parse(file, (self.root / file).read_bytes())
+        if self.root.is_local and len(content := local_bytes(f"{self.root.uri}/{file}", 0, size + 1)) == size:
+            return content
+        return (self.root / file).read_bytes()  # remote, or changed since it was listed
 
     def path(self, file: str) -> str:
         return printable(self.prefix + file)
@@ -109,13 +145,20 @@ class Collection:
     @cached_property
     def directory(self) -> Directory:
         entries = [self.rules.entry(path, None, Note()) for path in self.unread]
-        for file, name in self.names.items():
-            try:
-                note = self.rules.read(file, self.sizes[file])
-            except BrokenNote:
-                note = Note()
+        notes = self.rules.read_many({file: self.sizes[file] for file in self.names}, {})
+        for (file, name), (note, _) in zip(self.names.items(), notes, strict=True):
             entries.append(self.rules.entry(self.rules.path(file), name, note))
         return Directory(entries)
+
+
+def _each(step: Callable[[str, Given], Made], by_file: dict[str, Given], broken: dict[str, str]) -> dict[str, Made]:
+    made = {}
+    for file, given in by_file.items():
+        try:
+            made[file] = step(file, given)
+        except BrokenNote as error:
+            broken[file] = str(error)
+    return made
 
 
 def unique_names(paths: Mapping[str, str]) -> dict[str, str]:

@@ -10,6 +10,9 @@ from ddml_spark.sources.markdown.inline import Text
 from ddml_spark.sources.markdown.source import MASK, Events
 from ddml_spark.sources.note import LinkKind
 
+# A member takes ten times as long to find in its enumeration.
+_HTML, _INLINE, _WIKILINK = LinkKind.HTML, LinkKind.INLINE, LinkKind.WIKILINK
+_BACKSLASH = ord("\\")
 _EMPHASES = frozenset(("Emphasis", "Strong", "Strikethrough"))
 _KINDS = dict.fromkeys(("Reference", "Collapsed", "Shortcut"), LinkKind.REFERENCE)
 _HTML_TAG = re.compile(r"<(/?)([A-Za-z][\w-]*)")
@@ -19,23 +22,24 @@ _HARMLESS_TAGS = frozenset(("b", "del", "em", "i", "img", "input", "ins", "mark"
 
 
 class Walk(Text):
-    heading: str | None = None
-
     def read(self, events: Events) -> None:
         """Most of ingest's time is spent here, so the commonest events come first and take no further call."""
         source, shown, prose, labels, find_flag = self.source, self.shown, self.prose, self.labels, self.flags.find
         for event, where in events:
             if "Text" in event:
                 start, stop = where["start"], where["end"]
-                if find_flag(1, start and start - 1, stop) >= 0 and self.add_marked_run(start, stop):
+                # The parser leaves out the backslash of an escape that opens a run.
+                first = start - 1 if start and source[start - 1] == _BACKSLASH else start
+                if find_flag(1, first, stop) >= 0 and self.add_marked_run(first, stop):
                     continue
                 if not (labels or self.in_heading or self.unclosed):
-                    prose += (len(shown), len(shown) + stop - start, start, 0)
+                    at = len(shown)
+                    prose += (at, at + stop - start, start)
                 shown += source[start:stop]
             elif "End" in event:
                 tag = event["End"]
                 if tag == "Link":
-                    while labels and self._end_link(where["end"]) is LinkKind.HTML:
+                    while labels and self._end_link(where["end"]) is _HTML:
                         pass
                 elif tag.__class__ is not str or tag not in _EMPHASES:
                     if labels or self.in_heading:
@@ -43,10 +47,19 @@ class Walk(Text):
                     self.end_block()
             elif "Start" in event:
                 tag = event["Start"]
-                if tag.__class__ is not str:
-                    self._start(tag, events, where["start"], where["end"])
-                elif tag == "HtmlBlock":
-                    self._add_html_block(events, where["start"], where["end"])
+                if tag.__class__ is str:
+                    if tag == "HtmlBlock":
+                        self._add_html_block(events, where["start"], where["end"])
+                elif "Link" in tag:
+                    self._start_link(tag["Link"], events, where["start"], where["end"])
+                elif "Image" in tag:
+                    self._add_image(tag["Image"], events, where["start"], where["end"])
+                else:
+                    self.end_block()
+                    if "CodeBlock" in tag:
+                        _take_element(events)
+                    elif "Heading" in tag:
+                        self.in_heading = True
             elif event == "Rule":
                 self.end_block()
             elif event.__class__ is str:  # a line break
@@ -56,43 +69,39 @@ class Walk(Text):
             elif "InlineHtml" in event:
                 self._add_html_tag(event["InlineHtml"], where["start"], where["end"])
 
-    def _start(self, tag: dict[str, Any], events: Events, start: int, stop: int) -> None:
-        if link := tag.get("Link"):
-            kind, target = link["link_type"], link["dest_url"]
-            if kind.__class__ is not str:
-                self._start_wikilink(target, kind["WikiLink"]["has_pothole"], events, start, stop)
-            elif kind in ("Autolink", "Email"):
-                _take_element(events)
-                self.add_link("mailto:" * (kind == "Email") + target, LinkKind.INLINE, len(self.shown), start, stop)
-            else:
-                self.labels.append((target, _KINDS.get(kind, LinkKind.INLINE), len(self.shown), start))
-        elif image := tag.get("Image"):
+    def _start_link(self, link: dict[str, Any], events: Events, start: int, stop: int) -> None:
+        kind, target = link["link_type"], link["dest_url"]
+        if kind.__class__ is not str:
+            self._start_wikilink(target, kind["WikiLink"]["has_pothole"], events, start, stop)
+        elif kind in ("Autolink", "Email"):
             _take_element(events)
-            target = image["dest_url"].removesuffix("\\")
-            kind = LinkKind.INLINE if isinstance(image["link_type"], str) else LinkKind.WIKILINK
-            if kind is LinkKind.WIKILINK or without_ending(target) != target:
-                self.add_link(target, kind, len(self.shown), start, stop)
+            self.add_link("mailto:" * (kind == "Email") + target, _INLINE, len(self.shown), start, stop)
         else:
-            self.end_block()
-            if "CodeBlock" in tag:
-                _take_element(events)
-            elif "Heading" in tag:
-                self.in_heading = True
+            self.labels.append((target, _KINDS.get(kind, _INLINE), len(self.shown), start))
+
+    def _add_image(self, image: dict[str, Any], events: Events, start: int, stop: int) -> None:
+        _take_element(events)
+        target = image["dest_url"].removesuffix("\\")
+        kind = _INLINE if isinstance(image["link_type"], str) else _WIKILINK
+        if kind is _WIKILINK or without_ending(target) != target:
+            self.add_link(target, kind, len(self.shown), start, stop)
 
     def _start_wikilink(self, target: str, has_label: bool, events: Events, start: int, stop: int) -> None:
         # In a table, the bar is escaped.
         target, before = target.removesuffix("\\").replace("\n", " "), len(self.shown)
         if has_label:
-            self.labels.append((target, LinkKind.WIKILINK, before, start))
+            self.labels.append((target, _WIKILINK, before, start))
             return
         _take_element(events)
         if self.syntax.outline:
             self.shown += target.encode()
             self.tags += [target] if self.source[start - 1 : start] == b"#" else []
+        elif "." not in target and "/" not in target and "#" not in target:  # as most are
+            self.shown += target.strip().encode()
         elif not is_attachment(target):
             name, _, heading = target.partition("#")
             self.shown += (without_ending(name.rpartition("/")[2].strip()) or heading.lstrip("^")).encode()
-        self.add_link(target, LinkKind.WIKILINK, before, start, stop)
+        self.add_link(target, _WIKILINK, before, start, stop)
 
     def _end_inlines(self, block: Any, stop: int) -> None:
         while self.labels:
@@ -110,13 +119,13 @@ class Walk(Text):
     def _add_html_tag(self, markup: str, start: int, stop: int) -> None:
         found = _HTML_TAG.match(markup)
         closing, name = (found[1], found[2].lower()) if found else ("", "")
-        is_open = self.labels and self.labels[-1][1] is LinkKind.HTML
+        is_open = self.labels and self.labels[-1][1] is _HTML
         if name == "br":
             self.shown += b" "
         elif name in ("a", "link") and not closing and (target := _href(markup)):
             if is_open:
                 self._end_link(start)
-            self.labels.append((target, LinkKind.HTML, len(self.shown), start))
+            self.labels.append((target, _HTML, len(self.shown), start))
         elif name in ("a", "link") and closing and is_open:
             self._end_link(stop)
         elif name and name not in _HARMLESS_TAGS and not markup.endswith("/>"):
@@ -137,7 +146,7 @@ class Walk(Text):
             # The HTML parser repeats a link that is left open, and the source does not.
             if places := anchors.get(link.target):
                 label = (link.start + before, link.stop + before) if link.start >= 0 else (-1, -1)
-                self.links.append((link.target, link.kind, *label, False))
+                self.links += (link.target, link.kind, *label, False)
                 self.markup += places.pop()
         if self.heading is None and not before:
             self.heading = fragment.heading
@@ -154,8 +163,9 @@ def _take_element(events: Events) -> list[dict[str, Any]]:
     inside, depth = [], 1
     for event, _ in events:
         if event.__class__ is not str:
-            depth += ("Start" in event) - ("End" in event)
-            if not depth:
+            if "Start" in event:
+                depth += 1
+            elif "End" in event and not (depth := depth - 1):
                 break
             inside.append(event)
     return inside

@@ -16,7 +16,8 @@ _CLOSING = {
 _PROPERTY = re.compile(r"^[^\s:][^:\n]*+:(\s|$)", re.MULTILINE)
 _NULLS = ("", "~", "null")
 _LISTS = ("tags", "tag", "categories")
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_Parser = getattr(getattr(yaml, "cyaml", None), "CParser", yaml.BaseLoader)
+_DEPTHS = {yaml.SequenceStartEvent: 1, yaml.MappingStartEvent: 1, yaml.SequenceEndEvent: -1, yaml.MappingEndEvent: -1}
 
 
 class FrontMatter(NamedTuple):
@@ -57,8 +58,8 @@ def _yaml_properties(front_matter: str) -> dict[str, list[str]] | None:
     properties: dict[str, list[str]] = {}
     depth, key = 0, None
     try:
-        for event in yaml.parse(front_matter.expandtabs(2), _LOADER):
-            if isinstance(event, yaml.ScalarEvent):
+        for event in iter(_Parser(front_matter.expandtabs(2)).get_event, None):
+            if event.__class__ is yaml.ScalarEvent:
                 if key is None:
                     key = event.value.casefold()
                     continue
@@ -67,7 +68,7 @@ def _yaml_properties(front_matter: str) -> dict[str, list[str]] | None:
                 elif event.style or event.value not in _NULLS:
                     properties.setdefault(key, []).append(event.value.strip())
             else:
-                depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+                depth += _DEPTHS.get(event.__class__, 0)
                 if depth > _MAX_DEPTH:
                     return None
             if depth == 1:

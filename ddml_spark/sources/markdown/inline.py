@@ -3,6 +3,7 @@
 import html
 import re
 import string
+from typing import Any
 
 from ddml_spark.sources.markdown.syntax import Syntax
 from ddml_spark.sources.note import MAX_LINKS, BrokenNote, LinkKind
@@ -36,7 +37,6 @@ _FLAGS = bytes(byte in b"\x1a[]{=^\\&:@#(" for byte in range(256))
 _FLAGS_WITH_DOT = bytes(flag or byte == ord(".") for byte, flag in enumerate(_FLAGS))
 _HIDDEN = frozenset(("hidden", "note", "attributes", "highlight", "block", "contents"))
 _WORD = (string.ascii_letters + string.digits + "._+-").encode()
-_BACKSLASH = ord("\\")
 
 
 class Text:
@@ -47,12 +47,13 @@ class Text:
         self.shown = bytearray()
         # A 1 for each byte at which a mark may start. Few runs have any, and these are quicker to find than a mark.
         self.flags = source.translate(_FLAGS_WITH_DOT if b"www." in source else _FLAGS)
-        self.prose: list[int] = []  # start, stop, the start in the source and 0, of one span after another
-        self.links: list[tuple[str, LinkKind, int, int, bool]] = []  # the first fields of Link
+        self.prose: list[int] = []  # start, stop and the start in the source, of one span after another
+        self.links: list[Any] = []  # the first five fields of Link, of one link after another
         self.markup: list[int] = []  # start and stop in the source, of one link after another
         self.tags: list[str] = []
         self.labels: list[tuple[str, LinkKind, int, int]] = []  # open links: target, kind, label's and markup's start
         self.in_heading = False
+        self.heading: str | None = None  # empty once it is known that no first-level heading opens the note
         self.unclosed = 0  # brackets and inline HTML elements, which reach at most to the block's end
         self._find_mark = (_OUTLINE_MARK if syntax.outline else _MARK).search
 
@@ -64,9 +65,6 @@ class Text:
     def add_marked_run(self, start: int, stop: int) -> bool:
         """Add text that the parser found within one line, unless it turns out to be plain words."""
         source = self.source
-        # The parser leaves out the backslash of an escape that opens a run.
-        if start and source[start - 1] == _BACKSLASH:
-            start -= 1
         mark = self._find_mark(source, start, stop)
         if not mark:
             return False
@@ -83,18 +81,18 @@ class Text:
 
     def add_link(self, target: str, kind: LinkKind, label_start: int, start: int, stop: int) -> None:
         """Its label is all that was shown since `label_start`, and its markup is source[start:stop]."""
-        if len(self.links) >= MAX_LINKS:
+        if len(self.markup) >= 2 * MAX_LINKS:
             raise BrokenNote(f"notes with over {MAX_LINKS:,} links")
         self.markup += (start, stop)
         if label_start == len(self.shown):
-            self.links.append((target, kind, -1, -1, False))
+            self.links += (target, kind, -1, -1, False)
         else:
             is_quiet = self.labels or self.in_heading or self.unclosed or self.source.find(b"`", start, stop) >= 0
-            self.links.append((target, kind, label_start, len(self.shown), not is_quiet and kind != "implied"))
+            self.links += (target, kind, label_start, len(self.shown), not is_quiet and kind != "implied")
 
     def _add_words(self, start: int, stop: int) -> None:
         if start < stop and not (self.labels or self.in_heading or self.unclosed):
-            self.prose += (len(self.shown), len(self.shown) + stop - start, start, 0)
+            self.prose += (len(self.shown), len(self.shown) + stop - start, start)
         self.shown += self.source[start:stop]
 
     def _add_mark(self, mark: re.Match[bytes], written: bytes) -> None:

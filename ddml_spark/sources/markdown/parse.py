@@ -8,9 +8,10 @@ from ddml_spark.sources.html import parse_fragment
 from ddml_spark.sources.markdown.events import Walk
 from ddml_spark.sources.markdown.front_matter import FrontMatter, front_matter_of
 from ddml_spark.sources.markdown.outline import outline_properties, outline_tags
-from ddml_spark.sources.markdown.source import MASK, SPACE, Source
+from ddml_spark.sources.markdown.places import Unplaced, placed
+from ddml_spark.sources.markdown.source import MASK, SPACE, Source, lines_and_columns
 from ddml_spark.sources.markdown.syntax import VAULT, Syntax, templates
-from ddml_spark.sources.note import BrokenNote, Link, LinkKind, Note
+from ddml_spark.sources.note import NO_PROSE, BrokenNote, Link, LinkKind, Note
 
 _PROPERTY_LINK = re.compile(r"\[\[([^\[\]\n|]++)[^\[\]\n]*+\]\]|\[[^\[\]\n]*+\]\(<?([^()<>\[\n]++)>?\)")
 
@@ -25,7 +26,11 @@ def parse_markdown(written: str, syntax: Syntax = VAULT) -> Note:
     ('Rose', 12, '[[Rose|roses]]')
     """
     source = Source(written)
-    front_matter = front_matter_of(source.text)
+    return with_places(*parse_unplaced(source, front_matter_of(source.text), syntax))
+
+
+def parse_unplaced(source: Source, front_matter: FrontMatter, syntax: Syntax) -> tuple[Note, Unplaced]:
+    """The note without its prose and the links of its text, and what `placed` needs to find those."""
     try:
         listed = _links_in_properties(source, front_matter, syntax)
         source.blank(front_matter.length)
@@ -38,36 +43,22 @@ def parse_markdown(written: str, syntax: Syntax = VAULT) -> Note:
         if type(error).__name__ != "PanicException":
             raise
         raise BrokenNote("notes that the Markdown parser fails on") from None
-    prose, links = _placed(walk, source)
-    properties = (front_matter.properties or {}) | (outline_properties(source) if syntax.outline else {})
-    text = walk.shown.removesuffix(b"\n").decode()
-    return Note(
-        text, prose, listed + links, walk.heading or None, walk.tags, properties, front_matter.properties is None
-    )
+    properties = front_matter.properties or {}
+    if syntax.outline:
+        properties |= outline_properties(source)
+    text, is_invalid = walk.shown.removesuffix(b"\n").decode(), front_matter.properties is None
+    note = Note(text, NO_PROSE, listed, walk.heading or None, walk.tags, properties, is_invalid)
+    return note, Unplaced(source, walk)
 
 
-def _placed(walk: Walk, source: Source) -> tuple[np.ndarray, list[Link]]:
-    """The prose and the links, at their places in the note as it was written."""
-    prose = np.array(walk.prose, np.int32).reshape(-1, 4)
-    n_spans = len(prose)
-    offsets = source.offsets(np.array(walk.prose[2::4] + walk.markup, np.int64))
-    lines, columns = source.places(offsets)
-    prose[:, 2], prose[:, 3] = lines[:n_spans], columns[:n_spans]
-    firsts, lasts = offsets[n_spans::2].tolist(), offsets[n_spans + 1 :: 2].tolist()
-    places = zip(lines[n_spans::2].tolist(), columns[n_spans::2].tolist(), firsts, lasts, strict=True)
-    links = [
-        Link(target.replace(SPACE, " ").strip(), kind, start, stop, in_prose, line, column, source.written[first:last])
-        for (target, kind, start, stop, in_prose), (line, column, first, last) in zip(walk.links, places, strict=True)
-    ]
-    if source.quiet:
-        is_quiet = source.is_quiet(offsets)
-        for at in is_quiet[n_spans::2].nonzero()[0]:
-            links[at] = links[at]._replace(in_prose=False)
-        prose, offsets = prose[~is_quiet[:n_spans]], offsets[~is_quiet]
-    if source.is_reworded:
-        words = (walk.shown[start:stop].decode() for start, stop in prose[:, :2].tolist())
-        prose = prose[np.fromiter(map(source.written.startswith, words, offsets.tolist()), bool)]
-    return prose, links
+def with_places(note: Note, unplaced: Unplaced | None) -> Note:
+    if unplaced:
+        found = placed([unplaced])
+        columns = [each.tolist() if isinstance(each, np.ndarray) else each for each in found.links]
+        markup = [unplaced.source.written[start:stop] for start, stop in found.markup.tolist()]
+        note.prose = found.prose
+        note.links += map(Link, *columns, markup)
+    return note
 
 
 def _links_in_properties(source: Source, front_matter: FrontMatter, syntax: Syntax) -> list[Link]:
@@ -77,17 +68,15 @@ def _links_in_properties(source: Source, front_matter: FrontMatter, syntax: Synt
         found += [(each, LinkKind.WIKILINK if each[1] else LinkKind.INLINE) for each in listed]
     if not found:
         return []
-    lines, columns = source.places(np.array([each.start() for each, _ in found]))
+    lines, columns = lines_and_columns([source.written], np.array([each.start() for each, _ in found]))
     return [
         Link((each[1] or each[2]).strip(), kind, line=line, column=column, markup=each[0])
         for (each, kind), line, column in zip(found, lines.tolist(), columns.tolist(), strict=True)
     ]
 
 
-def parse_template(written: str) -> Note:
+def parse_template(source: Source, front_matter: FrontMatter) -> Note:
     """A page of Hugo's or Jekyll's that is written in HTML, with front matter and template calls."""
-    source = Source(written)
-    front_matter = front_matter_of(source.text)
     source.blank(front_matter.length)
     templates(source)
     note = parse_fragment(source.text.replace(MASK, " ").replace(SPACE, " ").encode())

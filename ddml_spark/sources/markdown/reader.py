@@ -15,12 +15,12 @@ from ddml_spark.engine.progress import note
 from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.strings import contiguous
+from ddml_spark.sources.files import grouped
 from ddml_spark.sources.markdown.collection import Collection, printable
 from ddml_spark.sources.markdown.directory import composed, folder_of, upwards
 from ddml_spark.sources.markdown.rounds import ENTRIES, Group, columns_of, link_group, parse_group, table_in
 from ddml_spark.sources.note import Note
 from ddml_spark.sources.part import Part, Reading
-from ddml_spark.sources.tables.source import grouped
 
 _BYTES_FOR_A_PROCESS = 8 << 20  # less is parsed in the time that one takes to start
 _BYTES_PER_FILE = 1 << 10  # what opening a note costs, beside its size

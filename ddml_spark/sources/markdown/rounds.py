@@ -3,6 +3,8 @@
 import threading
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
+from operator import itemgetter
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -15,7 +17,8 @@ from ddml_spark.kernels.places import Prose
 from ddml_spark.sources.markdown.collection import Rules, printable
 from ddml_spark.sources.markdown.directory import Directory, Entry, Miss, composed, folder_of
 from ddml_spark.sources.markdown.endings import without_ending
-from ddml_spark.sources.note import BrokenNote, LinkKind, Note
+from ddml_spark.sources.markdown.places import Unplaced, placed
+from ddml_spark.sources.note import LinkKind, Note
 
 _STRINGS = pa.list_(pa.string())
 ENTRIES = pa.schema(
@@ -47,35 +50,45 @@ class Parsed(NamedTuple):
 def parse_group(rules: Rules, group: Group) -> Parsed:
     """A note that cannot be read stays as an empty page, so that the links to it hold."""
     parsed = Parsed({}, Counter(), Counter())
-    entries, pages, prose, links, n_links = [], [], [], [], []
-    for file, name, size in group.files:
-        try:
-            note = rules.read(file, size)
-        except BrokenNote as error:
-            note, parsed.broken[printable(file)] = Note(), str(error)
+    entries, pages, notes, broken = [], [], [], dict[str, str]()
+    read = rules.read_many({file: size for file, _, size in group.files}, broken)
+    for (file, name, _), (note, unplaced) in zip(group.files, read, strict=True):
         if note.has_invalid_properties:
             parsed.dropped["front matter that is not valid YAML or TOML"] += 1
         if language := note.first("lang"):
             parsed.languages[language] += 1
         path, dialect = rules.path(file), rules.dialect
-        categories = _categories(rules, note, folder_of(name))
         entries.append(rules.entry(path, name, note))
         if note.redirect:
             parsed.dropped["pages that only redirect"] += 1
             continue
+        categories = _categories(rules, note, folder_of(name))
         pages.append(
             (name, dialect.title(path, note), note.text, printable(file), dialect.is_target(path, note), categories)
         )
-        prose.append(note.prose)
-        links += note.links
-        n_links.append(len(note.links))
-    offsets = np.cumsum([0, *map(len, prose)])
-    spans = Prose(offsets, *np.ascontiguousarray(np.concatenate([Note().prose, *prose]).T))
-    owners = np.repeat(np.arange(len(pages)), np.array(n_links, int))
+        notes.append((note, unplaced))
+    parsed.broken.update((printable(file), broken[file]) for file in sorted(broken))
+    prose, links = _prose_and_links(notes)
     (group.store / "entries").save_arrays(**columns_of(entries, ENTRIES))
-    (group.store / "pages").save_arrays(**columns_of(pages, _PAGES), prose=spans.to_arrow())
-    (group.store / "links").save_arrays(**columns_of(links, _LINKS), owner=owners)
+    (group.store / "pages").save_arrays(**columns_of(pages, _PAGES), prose=prose.to_arrow())
+    (group.store / "links").save_arrays(**dict(zip(links.column_names, links.columns, strict=True)))
     return parsed
+
+
+def _prose_and_links(notes: Sequence[tuple[Note, Unplaced | None]]) -> tuple[Prose, pa.Table]:
+    """Those that the notes hold already, and then those that are yet to be placed. `owner` numbers a link's note."""
+    waiting = np.flatnonzero([unplaced is not None for _, unplaced in notes])
+    found, numbers = placed([unplaced for _, unplaced in notes if unplaced]), np.arange(len(notes))
+    prose, links = [note.prose for note, _ in notes], [note.links for note, _ in notes]
+
+    owners = np.r_[numbers.repeat(list(map(len, prose))), waiting[found.prose_notes]]
+    spans = np.concatenate([*prose, found.prose])[owners.argsort(kind="stable")]
+    offsets = np.r_[0, np.bincount(owners, minlength=len(notes)).cumsum()]
+
+    held = pa.table(columns_of(list(chain.from_iterable(links)), _LINKS))
+    table = pa.concat_tables([held, pa.table(list(found.links), schema=_LINKS)])
+    link_owners = np.r_[numbers.repeat(list(map(len, links))), waiting[found.link_notes]]
+    return Prose(offsets, *np.ascontiguousarray(spans.T)), table.append_column("owner", [link_owners])
 
 
 def link_group(rules: Rules, directory: Location, has_others: bool, store: Location) -> Counter[str]:
@@ -83,25 +96,24 @@ def link_group(rules: Rules, directory: Location, has_others: bool, store: Locat
     pages, entries = _load(directory), [entry for entry in _entries_in(store / "entries") if entry.name is not None]
     links = table_in(store / "links").select(["owner", "target", "kind"]).to_pydict()
     dst: list[str | None] = []
-    is_broken, dropped = [], Counter[str]()
+    is_broken, misses, broken = np.zeros(len(links["owner"]), bool), list[Miss](), Miss.BROKEN
     for owner, target, kind in zip(*links.values(), strict=True):
         found = rules.resolve(pages, entries[owner], target, kind)
-        is_broken.append(found is Miss.BROKEN)
         if isinstance(found, str):
             dst.append(found)
-        elif found is Miss.BROKEN or (has_others and found is Miss.UNWRITTEN):
+        elif found is broken or (has_others and found is Miss.UNWRITTEN):
+            is_broken[len(dst)] = found is broken
             dst.append(_wiki_title(target, kind) if has_others else _NOWHERE)
         else:
             dst.append(None)
-            dropped[found.value] += 1
-    (store / "found").save_arrays(dst=pa.array(dst, pa.string()), is_broken=np.array(is_broken, bool))
-    del dropped[Miss.EXTERNAL.value]
-    return dropped
+            misses.append(found)
+    (store / "found").save_arrays(dst=pa.array(dst, pa.string()), is_broken=is_broken)
+    return Counter({miss.value: misses.count(miss) for miss in Miss if miss.value and miss in misses})
 
 
 def columns_of(rows: Sequence[tuple[Any, ...]], schema: pa.Schema) -> dict[str, pa.Array]:
     """The first fields of each row."""
-    return {field.name: pa.array([row[at] for row in rows], field.type) for at, field in enumerate(schema)}
+    return {field.name: pa.array(list(map(itemgetter(at), rows)), field.type) for at, field in enumerate(schema)}
 
 
 def table_in(file: Location) -> pa.Table:
@@ -109,8 +121,8 @@ def table_in(file: Location) -> pa.Table:
 
 
 def _categories(rules: Rules, note: Note, folder: str) -> list[str]:
-    written = (each.strip("# ").lower() for each in (*note.every("tags", "tag"), *note.tags))
-    tags = [tag for tag in written if 0 < len(tag) <= _LONGEST_TAG]
+    written = note.every("tags", "tag") + note.tags
+    tags = [tag for each in written if 0 < len(tag := each.strip("# ").lower()) <= _LONGEST_TAG]
     chosen = {"auto": tags or [folder], "tags": tags, "folders": [folder], "both": [*tags, folder]}
     return [category for category in dict.fromkeys(chosen[rules.settings.note_categories]) if category]
 

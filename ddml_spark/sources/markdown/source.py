@@ -33,11 +33,11 @@ class Source:
     def __init__(self, written: str) -> None:
         self.written = written = written.removeprefix("\ufeff")
         self.text = re.sub(r"\r(?!\n)", "\n", written) if "\r" in written else written
-        self.quiet: list[tuple[int, int]] = []  # stretches of `written` whose words are shown, but are not prose
+        self.quiet: list[int] = []  # start and stop in `written`, of stretches whose words are shown but are not prose
         self.is_reworded = False  # so that `text` may show what `written` does not
         # Only its punctuation and line ends, in which a step can rule out its markup at little cost.
         self.signs = self.text.encode("ascii", "ignore").translate(None, _NO_SIGNS).decode()
-        self._cuts: list[tuple[np.ndarray, np.ndarray]] = []  # for each dedent: where, and how much is gone up to there
+        self.cuts: list[tuple[np.ndarray, np.ndarray]] = []  # for each dedent: where, and how much is gone up to there
         self._code: list[int] | None = None
 
     def events(self) -> Events:
@@ -79,8 +79,7 @@ class Source:
         self._code = None
 
     def silence(self, start: int, stop: int) -> None:
-        first, last = self._uncut(np.array([start, stop])).tolist() if self._cuts else (start, stop)
-        self.quiet.append((first, last))
+        self.quiet += self.uncut(np.array([start, stop])).tolist() if self.cuts else (start, stop)
 
     def dedent(self) -> None:
         """For dialects that have no indented code: move what CommonMark takes for it to the left."""
@@ -93,24 +92,16 @@ class Source:
                 return
             starts, stops = np.array(cuts).T
             gone = np.cumsum(np.r_[0, stops - starts])
-            self._cuts.append((stops - gone[1:], gone))
+            self.cuts.append((stops - gone[1:], gone))
             kept = zip([0, *stops], [*starts, len(self.text)], strict=True)
             self.text = "".join(self.text[start:stop] for start, stop in kept)
             self.reparse()
 
-    def offsets(self, byte_offsets: np.ndarray) -> np.ndarray:
-        """From bytes of `text` to characters of `written`."""
-        return self._uncut(self._characters(byte_offsets))
-
-    def places(self, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The line and column of characters of `written`."""
-        breaks = (np.frombuffer(b"\n" + self.written.encode("latin-1", "replace"), np.uint8) == 10).nonzero()[0]
-        lines = breaks.searchsorted(offsets, "right")
-        return lines, offsets - breaks[lines - 1] + 1
-
-    def is_quiet(self, offsets: np.ndarray) -> np.ndarray:
-        starts, stops = np.sort(np.array(self.quiet), axis=0).T
-        return starts.searchsorted(offsets, "right") > stops.searchsorted(offsets, "right")
+    def uncut(self, offsets: np.ndarray) -> np.ndarray:
+        """From characters of `text` to those of `written`."""
+        for where, gone in reversed(self.cuts):
+            offsets = offsets + gone[where.searchsorted(offsets, "right")]
+        return offsets
 
     def _excess(self, start: int, stop: int) -> Iterator[tuple[int, int]]:
         """The indentation of an indented block's first line, in each of its lines."""
@@ -128,18 +119,21 @@ class Source:
     def _ranges(self, wanted: Callable[[Any], bool]) -> list[int]:
         """Start, stop, start, stop, ... in characters of `text`."""
         bounds = [at for event, where in self.events() if wanted(event) for at in (where["start"], where["end"])]
-        return self._characters(np.array(bounds, np.int64)).tolist()
+        return characters(self.text.encode())(np.array(bounds, np.int64)).tolist()
 
-    def _characters(self, byte_offsets: np.ndarray) -> np.ndarray:
-        if self.text.isascii():
-            return byte_offsets
-        continuations = (np.frombuffer(self.text.encode(), np.int8) < -64).nonzero()[0]
-        return byte_offsets - continuations.searchsorted(byte_offsets)
 
-    def _uncut(self, offsets: np.ndarray) -> np.ndarray:
-        for where, gone in reversed(self._cuts):
-            offsets = offsets + gone[where.searchsorted(offsets, "right")]
-        return offsets
+def characters(utf8: bytes) -> Callable[[np.ndarray], np.ndarray]:
+    """A function from byte offsets to those of characters."""
+    continuations = (np.frombuffer(utf8, np.int8) < -64).nonzero()[0]
+    return lambda byte_offsets: byte_offsets - continuations.searchsorted(byte_offsets)
+
+
+def lines_and_columns(texts: list[str], offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of characters in the texts, as if those were joined by line breaks."""
+    narrow = b"\n".join([b"", *(text.encode("latin-1", "replace") for text in texts)])
+    breaks = (np.frombuffer(narrow, np.uint8) == 10).nonzero()[0]
+    lines = breaks.searchsorted(offsets, "right")
+    return lines, offsets - breaks[lines - 1] + 1
 
 
 def masked(found: re.Match[str]) -> str:

@@ -10,7 +10,8 @@ import pyarrow as pa
 from ddml_spark.config.tables import TableSettings
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.progress import note
-from ddml_spark.sources.tables.source import File, Piece, format_suffix, grouped, read_text
+from ddml_spark.sources.files import grouped
+from ddml_spark.sources.tables.source import File, Piece, format_suffix, read_text
 
 _TEXT_SUFFIXES = (".txt", ".text", ".md", ".rst", "")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson")

@@ -11,6 +11,7 @@ from ddml_spark.engine.frames import materialise
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError
+from ddml_spark.sources.files import encoding_of
 from ddml_spark.sources.tables.blocks import unpack
 from ddml_spark.sources.tables.columns import Columns
 from ddml_spark.sources.tables.delimited import delimited_pieces
@@ -20,7 +21,7 @@ from ddml_spark.sources.tables.json_lines import json_pieces
 from ddml_spark.sources.tables.numbers import with_decimal_mark
 from ddml_spark.sources.tables.parquet import parquet_pieces
 from ddml_spark.sources.tables.sample import HEAD_BYTES
-from ddml_spark.sources.tables.source import File, Piece, Source, Spread, decompressed, encoding_of, format_suffix
+from ddml_spark.sources.tables.source import File, Piece, Source, Spread, decompressed, format_suffix
 
 _RESULT_TABLES = {
     "categories": ("communities", "labels"),

@@ -15,12 +15,13 @@ from ddml_spark.engine.progress import note
 from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.strings import as_strings, contiguous
+from ddml_spark.sources.files import grouped
 from ddml_spark.sources.part import Part, Reading
 from ddml_spark.sources.tables.cells import Cleaner
 from ddml_spark.sources.tables.columns import KINDS, Columns, Kind, lookalikes
 from ddml_spark.sources.tables.files import find_pieces
 from ddml_spark.sources.tables.numbers import is_text
-from ddml_spark.sources.tables.source import Piece, grouped
+from ddml_spark.sources.tables.source import Piece
 from ddml_spark.sources.tables.spelling import as_in_corpus
 
 if TYPE_CHECKING:

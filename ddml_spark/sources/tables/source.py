@@ -1,21 +1,20 @@
 """What the formats share: a file to read, and the pieces that it is cut into."""
 
-import codecs
 import lzma
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from ddml_spark.config.tables import TableSettings
 from ddml_spark.engine.location import Location
 from ddml_spark.errors import DdmlError
+from ddml_spark.sources.files import encoding_of
 from ddml_spark.sources.tables.columns import Columns
 
-Item = TypeVar("Item")
 Spread = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
 """`Engine.map`, or the same within one task."""
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4", ".xz": "xz"}
@@ -48,16 +47,6 @@ def decompressed(location: Location, encoding: str = "utf-8") -> Iterator[Callab
         packed = pa.input_stream(lzma.open(file)) if codec == "xz" else pa.input_stream(file, codec)  # noqa: SIM115
         stream = pa.transcoding_input_stream(packed, encoding, "utf-8")
         yield read
-
-
-def encoding_of(head: bytes, settings: TableSettings) -> str:
-    """A byte-order mark states the encoding, as in Excel's "Unicode Text"."""
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    try:
-        return "utf-8" if head.startswith(codecs.BOM_UTF8) else codecs.lookup(settings.encoding).name
-    except LookupError:
-        raise DdmlError(f"tables.encoding: no encoding is called {settings.encoding!r}. Try cp1252.") from None
 
 
 def wrong_encoding(location: Location, encoding: str) -> DdmlError:
@@ -131,16 +120,3 @@ def ignored_columns(header: Iterable[str], positions: dict[str, list[int]]) -> t
 def roles_of(positions: dict[str, list[int]]) -> list[str]:
     """The role of each column that is read, in order. `vector` may repeat."""
     return [role for role, each in positions.items() for _ in each]
-
-
-def grouped(items: Sequence[Item], sizes: Iterable[int], limit: int) -> list[list[Item]]:
-    """Runs of items whose sizes add up to at most `limit`, so that small files share a task."""
-    groups: list[list[Item]] = []
-    total = 0
-    for item, size in zip(items, sizes, strict=True):
-        if not groups or total + size > limit:
-            groups.append([])
-            total = 0
-        groups[-1].append(item)
-        total += size
-    return groups

@@ -8,8 +8,8 @@ from ddml_spark.config.tables import TableSettings
 from ddml_spark.engine.location import Location
 from ddml_spark.errors import DdmlError
 from ddml_spark.linking.drafts import DraftSource
+from ddml_spark.sources.files import encoding_of
 from ddml_spark.sources.note import BrokenNote
-from ddml_spark.sources.tables.source import encoding_of
 from ddml_spark.stages.suggest.parsing import parse, syntax_of
 from ddml_spark.stages.suggest.tasks import Suggesting, Written
 from ddml_spark.store.corpus import Corpus

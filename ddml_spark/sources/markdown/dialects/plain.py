@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import ClassVar, Self
 from urllib.parse import unquote
 
@@ -48,7 +49,7 @@ class Dialect:
 
     def title(self, path: str, note: Note) -> str:
         stem = stem_of(path)
-        if exported := NOTION_ID.search(stem, max(len(stem) - 33, 0)):
+        if len(stem) > 32 and (exported := NOTION_ID.search(stem, len(stem) - 33)):
             return note.title or stem[: exported.start()]  # the file has only the start of the title
         is_slug = stem.casefold() in FOLDER_PAGES or (stem.islower() and " " not in stem)
         return note.first("title") or (note.heading if is_slug else None) or stem
@@ -132,6 +133,7 @@ class Dialect:
         return ""
 
 
+@lru_cache(maxsize=1)  # a page's title, aliases and addresses ask for it in turn
 def stem_of(path: str) -> str:
     return composed(without_ending(path.rpartition("/")[2], MARKDOWN + HTML))
 
