@@ -11,7 +11,8 @@ from pathlib import Path
 from benchmarks.harness import REGISTERED, Row
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
-HEADER = "| work | ddml | peer | its time | ratio | target | notes |\n|---|--:|---|--:|--:|--:|---|"
+COLUMNS = ("work", "engine", "ddml", "peer", "its time", "ratio", "target", "notes")
+FIGURES = ("ddml", "its time", "ratio", "target")
 
 
 def duration(seconds: float | None) -> str:
@@ -20,20 +21,26 @@ def duration(seconds: float | None) -> str:
     return f"{seconds * 1000:.3g} ms" if seconds < 0.1 else f"{seconds:.3g} s" if seconds < 100 else f"{seconds:.0f} s"
 
 
-def line(row: Row) -> str:
+def cells(row: Row) -> list[str]:
     ratio = row.peer_seconds / row.seconds if row.seconds and row.peer_seconds else None
     shown = "" if ratio is None else f"{ratio:.2f}x" if ratio < 10 else f"{ratio:.0f}x"
     target = f"{row.target:.3g}x" if row.target else ""
     if ratio and row.target and ratio < row.target:
         target += " **missed**"
-    cells = [row.work, duration(row.seconds), row.peer, duration(row.peer_seconds), shown, target, row.note]
-    return f"| {' | '.join(cells)} |"
+    return [row.work, row.engine, duration(row.seconds), row.peer, duration(row.peer_seconds), shown, target, row.note]
 
 
-def publish(name: str, lines: list[str]) -> None:
+def table(rows: list[Row]) -> list[str]:
+    """Markdown lines, without the columns that no row fills."""
+    columns = [column for column in zip(COLUMNS, *map(cells, rows), strict=True) if any(column[1:])]
+    header, *body = (f"| {' | '.join(line)} |" for line in zip(*columns, strict=True))
+    return [header, "".join("|--:" if column[0] in FIGURES else "|---" for column in columns) + "|", *body]
+
+
+def publish(name: str, rows: list[Row]) -> None:
     intro, *sections = re.split(r"^(?=## )", PAGE.read_text(), flags=re.MULTILINE)
     by_name = {section.split()[1]: section.strip() for section in sections}
-    by_name[name] = "\n".join([f"## {name}", "", inspect.getdoc(REGISTERED[name]) or "", "", HEADER, *lines])
+    by_name[name] = "\n".join([f"## {name}", "", inspect.getdoc(REGISTERED[name]) or "", "", *table(rows)])
     PAGE.write_text("\n\n".join([intro.strip(), *(by_name[each] for each in REGISTERED if each in by_name)]) + "\n")
 
 
@@ -47,14 +54,15 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, help="where inputs and outputs go while they are needed")
     arguments = parser.parse_args()
     for name in arguments.names or list(REGISTERED):
-        print(f"## {name}\n{HEADER}", flush=True)
-        lines = []
+        print(f"## {name}", flush=True)
+        rows = []
         with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
             for row in REGISTERED[name](Path(folder), arguments.scale):
-                lines.append(line(row))
-                print(lines[-1], flush=True)
+                rows.append(row)
+                print(" | ".join(filter(None, cells(row))), flush=True)
         if arguments.scale == 1:
-            publish(name, lines)
+            publish(name, rows)
 
 
-main()
+if __name__ == "__main__":
+    main()

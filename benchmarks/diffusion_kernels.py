@@ -1,8 +1,6 @@
-"""Diffusion in one process, against scikit-network and scikit-learn, and against the machine's memory."""
+"""Diffusion in one process, against scikit-network and scikit-learn."""
 
-import os
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -20,10 +18,8 @@ from benchmarks.diffusion_reference import (
     limit_of,
     power_law_corpus,
 )
-from benchmarks.harness import DATA, Row, benchmark, ddml, timed
+from benchmarks.harness import DATA, Row, benchmark, ddml, fastest, timed
 from ddml_spark.kernels.diffusion import diffuse
-from ddml_spark.kernels.diffusion.equation import Equation, Rows, Window
-from ddml_spark.kernels.diffusion.memory import aligned_zeros
 from ddml_spark.store.corpus import Corpus
 
 TOP, CHECKED_QUERIES = 20, 96
@@ -62,41 +58,18 @@ def _kernel_row(title: str, graph: sp.csr_array, width: int) -> Row:
     iterations = iterations_to(error, diffusion_iterates(graph, y[:, 0]), exact)
     peers = {"scikit-network": by_scikit_network, "LabelSpreading": by_label_spreading}
     times = {name: timed(partial(peer, sp.csr_matrix(graph), y, iterations))[0] for name, peer in peers.items()}
-    fastest, slowest = sorted(times, key=times.__getitem__)
-    note = f"error {error:.0e} in the first column, or {iterations} iterations; {slowest} {times[slowest]:.3g} s"
-    return Row(f"{title}, {width} column{'s' * (width > 1)}, on threads", seconds, fastest, times[fastest], 2, note)
-
-
-def _bandwidth_rows(corpus: Corpus) -> Iterator[Row]:
-    blocks = range(corpus.n_blocks)
-    parts = [Rows(corpus.ids(b).start, [corpus.undirected(b)], corpus.degrees(b), Equation()) for b in blocks]
-    entries, stream = sum(len(rows.blocks[0].indices) for rows in parts), np.ones((8, 1 << 24), np.int64)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        limit = stream.nbytes / timed(lambda: list(pool.map(np.max, stream)), repeats=3)[0]
-        for width in (1, 16):
-            u, out = aligned_zeros((2, corpus.n_pages, width))
-            u += 1
-
-            def product(rows: Rows, u: np.ndarray = u, out: np.ndarray = out) -> None:
-                rows.spread([Window(u)], out[rows.pages])
-
-            seconds = timed(lambda: list(pool.map(product, parts)), repeats=5)[0]
-            moved = entries * (4 + 8 * width) + corpus.n_pages * 16 * (1 + width)
-            note = f"asks for {moved / seconds / 1e9:.0f} GB/s, at random; a plain scan reads {limit / 1e9:.0f} GB/s"
-            yield Row(f"one product with W, {width} column{'s' * (width > 1)}", seconds, note=note)
+    peer, work = min(times, key=times.get), f"{title}, {width} column{'s' * (width > 1)}"
+    return Row(work, seconds, peer, times[peer], 2, f"error {error:.0e}", "threads")
 
 
 @benchmark
 def diffusion_kernel(folder: Path, scale: float) -> Iterator[Row]:
-    """`diffuse` on a SciPy matrix, against the faster of scikit-network's PageRank and scikit-learn's LabelSpreading,
-    run to the same fixed point and error. All may use every core; the peers use one. The graphs are a power-law one of
-    10M links, and the web crawl cnr-2000.
-    """
-    generated, _ = power_law_corpus(folder, scale)
+    """`diffuse` on a SciPy matrix, beside the faster of scikit-network's PageRank and scikit-learn's LabelSpreading,
+    run to the same error. They use one core. The graphs are the power-law one above and the web crawl cnr-2000."""
+    generated = power_law_corpus(folder, scale)
     for title, corpus in {"power law": generated, **({"cnr-2000": web_corpus(folder)} if scale >= 1 else {})}.items():
         graph = corpus.all_undirected().to_scipy(corpus.n_pages)
         yield from (_kernel_row(title, graph, width) for width in (1, 16))
-    yield from _bandwidth_rows(generated)
 
 
 def recall(found: list[np.ndarray], exact: np.ndarray) -> float:
@@ -111,16 +84,14 @@ def recall(found: list[np.ndarray], exact: np.ndarray) -> float:
 
 @benchmark
 def diffusion_queries(folder: Path, scale: float) -> Iterator[Row]:
-    """The best 20 pages for each of 10,000 random queries on cnr-2000. Our time is the whole command's, divided by the
-    queries. scikit-network has its matrix in memory, and runs the fewest iterations, in fives, that find 95% of the
-    exact lists. The first 96 queries are checked against solves to 1e-10.
-    """
+    """The best 20 pages for each of 10,000 random queries on cnr-2000; our command's time is divided among them. The
+    peer has its matrix in memory, and iterates, in fives, until it finds 95% of the exact lists of 96 queries."""
     corpus = web_corpus(folder)
     graph, names = corpus.all_undirected().to_scipy(corpus.n_pages), corpus.names()
     queries = np.random.default_rng(0).choice(corpus.n_pages, max(int(10_000 * scale), 16), replace=False)
     pq.write_table(pa.table({"name": names.take(queries)}), folder / "queries.parquet")
     command = ("rank", corpus.location, "--queries", folder / "queries.parquet", "--top", TOP, "--overwrite")
-    seconds = min(ddml(*command, "--out", folder / "ranks").seconds for _ in range(2))
+    seconds = fastest(ddml, *command, "--out", folder / "ranks").seconds
     ranks, checked = pq.read_table(folder / "ranks" / "ranks"), queries[: min(CHECKED_QUERIES, len(queries) // 8)]
     y = (np.arange(corpus.n_pages)[:, None] == checked).astype(np.float64)
     exact = np.hstack([diffuse(graph, y[:, at : at + 16], tolerance=1e-10) for at in range(0, len(checked), 16)]) * (
@@ -133,12 +104,5 @@ def diffusion_queries(folder: Path, scale: float) -> Iterator[Row]:
         theirs = recall([np.argpartition(each, -TOP)[-TOP:] for each in (scores * (y == 0)).T], exact)
         if theirs >= 0.95:
             break
-    note = f"{seconds:.3g} s in all; {ours:.1%} of the exact lists, the peer {theirs:.1%} after {iterations} iterations"
-    yield Row(
-        f"a query, of {len(queries):,}, on threads",
-        seconds / len(queries),
-        "scikit-network PageRank",
-        peer_seconds / len(checked),
-        10,
-        note,
-    )
+    note, peer_seconds = f"finds {ours:.1%} against {theirs:.1%}", peer_seconds / len(checked)
+    yield Row("a query", seconds / len(queries), "scikit-network", peer_seconds, 10, note, "threads")

@@ -1,4 +1,4 @@
-"""What a Spark user would run in place of `ddml rank` and `ddml classify`, each as a whole command.
+"""What a Spark user would run in place of `ddml rank`, each as a whole command.
 
 python -m benchmarks.diffusion_peers PEER GRAPH SOURCES ITERATIONS OUT
 """

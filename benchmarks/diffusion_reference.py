@@ -14,11 +14,11 @@ from ddml_spark.store.corpus import Corpus
 ALPHA, DAMPING = 0.9, 0.85
 
 
-def power_law_corpus(folder: Path, scale: float) -> tuple[Corpus, float]:
-    """1M pages and 10M links at full scale, and the seconds that `ddml ingest` took. Names equal ids."""
+def power_law_corpus(folder: Path, scale: float) -> Corpus:
+    """1M pages and 10M links at full scale. Names equal ids."""
     links = write_power_law(folder / f"links-{scale}.parquet", int(1e6 * scale), int(1e7 * scale))
-    seconds = ddml("ingest", "--links", links, "--out", folder / f"corpus-{scale}").seconds
-    return Corpus.open(str(folder / f"corpus-{scale}")), seconds
+    ddml("ingest", "--links", links, "--out", folder / f"corpus-{scale}")
+    return Corpus.open(str(folder / f"corpus-{scale}"))
 
 
 def diffusion_iterates(graph: sp.csr_array, y: np.ndarray) -> Iterator[np.ndarray]:

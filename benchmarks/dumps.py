@@ -1,75 +1,80 @@
-"""Reading a large MediaWiki dump."""
+"""The generated wiki beside real articles, and reading it as a dump."""
 
+import bz2
+import html
 import os
-import shutil
+import re
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from benchmarks.harness import DATA, Row, Usage, benchmark, ddml, run, timed
-from benchmarks.released import RELEASED, released_python
-from data_prep.repeated_wiki import write_repeated
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from benchmarks.harness import DATA, Row, benchmark, ddml, run, timed
+from benchmarks.released import RELEASED, released
+from data_prep.large_wiki import write_large_wiki
 from ddml_spark.config import load_settings
 from ddml_spark.engine.location import Location
 from ddml_spark.sources.mediawiki.files import DumpFile
 from ddml_spark.store.corpus import Corpus
 
-SAMPLES = [
-    DATA / "mediawiki-xml" / name
-    for name in (
-        "enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2",
-        "wp2txt-en-a.xml.bz2",
-        "wp2txt-en-b.xml.bz2",
-    )
-]
+REAL = DATA / "mediawiki-xml" / "enwiki-latest-pages-articles1.xml-p000000010p000030302-shortened.bz2"
 CORES = len(os.sched_getaffinity(0))
 
 
 @benchmark
-def wiki_ingest(folder: Path, scale: float) -> Iterator[Row]:
-    """English Wikipedia articles, repeated under new titles to 1 GB of XML in one bz2 file. Each tool is timed as a
-    whole command with one worker for each core. `ddml ingest` stores text, links, categories and word counts. The peers
-    only write text: WikiExtractor with `--no-templates`, since ddml expands none either, and gensim's `segment_wiki`.
-    For memory, ddml runs again with one worker, so the peak of its process bounds that of any task.
-    """
-    files = {share: folder / f"wiki-{share}.xml.bz2" for share in (0.1, 1)}
-    megabytes = {share: write_repeated(path, SAMPLES, int(1e9 * scale * share)) / 1e6 for share, path in files.items()}
-    ddml("ingest", SAMPLES[0], "--out", folder / "compiled")
-    seconds = ddml("ingest", files[1], "--out", folder / "corpus").seconds
+def wiki_shape(folder: Path, scale: float) -> Iterator[Row]:
+    """20,000 pages from `data_prep.large_wiki`, then after "against" an excerpt of English Wikipedia. Its 106 articles
+    are among the oldest and longest, so most figures are by length."""
+    write_large_wiki(dump := folder / "wiki.xml.bz2", max(int(20_000 * scale), 200))
+    ours, real = _shape(dump, folder / "generated"), _shape(REAL, folder / "real")
+    for measure in ours:
+        yield Row(measure, note=f"{ours[measure]:.3g} against {real[measure]:.3g}")
 
-    corpus = Corpus.open(str(folder / "corpus"))
-    found = f"{megabytes[1] / seconds:.0f} MB/s; {corpus.n_pages:,} pages, {corpus.n_links:,} links"
-    for peer, usage in _peers(files[1], folder):
-        yield Row(f"`ingest`, {megabytes[1]:,.0f} MB", seconds, peer, usage.seconds, target=2.5, note=found)
-    alone, _ = timed(lambda: _decompress(files[1]))
-    yield Row("Its decompression alone", alone, note=f"{alone / seconds:.0%} of the command")
-    for share, path in files.items():
-        usage = ddml("ingest", path, "--set", "engine.workers=1", "--out", folder / "corpus", "--overwrite")
-        memory = f"peak memory {usage.peak_bytes / 1e6:.0f} MB"
-        yield Row(f"`ingest`, {megabytes[share]:,.0f} MB, one worker", usage.seconds, note=memory)
+
+def _shape(dump: Path, out: Path) -> dict[str, float]:
+    xml = bz2.decompress(dump.read_bytes())
+    pages = [page for page in xml.decode().split("<page>") if "<ns>0</ns>" in page and "<redirect" not in page]
+    text = html.unescape("".join(re.search("<text[^>]*>([^<]*)", page)[1] for page in pages))
+    ddml("ingest", dump, "--out", out)
+    corpus, kilobytes = Corpus.open(str(out)), len(text.encode()) / 1000
+    visible = pa.concat_arrays([corpus.text(block) for block in range(corpus.n_blocks)])
+    words = re.findall(r"\w+", " ".join(visible[:2000].to_pylist()).lower())[:300_000]
+    marks = {"links": "[[", "templates": "{{", "references": "<ref"}
+    return {
+        "kB an article": kilobytes / len(pages),
+        **{f"{name} a kB": text.count(mark) / kilobytes for name, mark in marks.items()},
+        "visible share": pc.sum(pc.binary_length(visible)).as_py() / 1000 / kilobytes,
+        "distinct share of 300,000 words": len(set(words)) / len(words),
+        "redirects an article": xml.count(b"<redirect") / len(pages),
+        "bz2 ratio": len(xml) / dump.stat().st_size,
+    }
+
+
+def link_shape(corpus: Corpus) -> str:
+    most = max(np.diff(corpus.incoming(block).indptr).max() for block in range(corpus.n_blocks))
+    return f"{corpus.n_links / corpus.n_pages:.0f} links a page; {most / corpus.n_pages:.0%} link to the largest hub"
 
 
 @benchmark
-def wiki_places(folder: Path, scale: float) -> Iterator[Row]:
-    """The dump of `wiki_ingest`, beside the release that kept no places. Whole commands, in turn, best of 3."""
-    megabytes = write_repeated(dump := folder / "wiki.xml.bz2", SAMPLES, int(1e9 * scale)) / 1e6
-
-    def seconds(python: list[str], source: Path) -> float:
-        shutil.rmtree(folder / "corpus", ignore_errors=True)
-        return run(*python, "-m", "ddml_spark", "ingest", source, "--out", folder / "corpus").seconds
-
-    pythons = [sys.executable], released_python(folder)
-    _compiling, *rounds = ([seconds(python, source) for python in pythons] for source in (SAMPLES[0], *[dump] * 3))
-    ours, released = map(min, zip(*rounds, strict=True))
-    yield Row(f"`ingest`, {megabytes:,.0f} MB", ours, f"ddml at {RELEASED}", released, target=1 / 1.15)
-
-
-def _peers(dump: Path, folder: Path) -> Iterator[tuple[str, Usage]]:
+def wiki_ingest(folder: Path, scale: float) -> Iterator[Row]:
+    """That wiki in one bz2 file. `ingest` stores text, links, their places, categories and word counts. The release
+    kept no places. WikiExtractor, with `--no-templates` and a process a core, only writes text."""
+    megabytes = write_large_wiki(dump := folder / "wiki.xml.bz2", max(int(80_000 * scale), 200)) / 1e6
+    sides = {"ours": ddml, "released": released}
+    turns = [
+        [command("ingest", dump, "--out", folder / side, "--overwrite").seconds for side, command in sides.items()]
+        for _ in range(2)
+    ]
+    ours, before = map(min, zip(*turns, strict=True))
     options = ("--no-templates", "--quiet", "--processes", CORES, "--bytes", "100M", "--output", folder / "extracted")
-    yield "WikiExtractor", run(sys.executable, "-m", "wikiextractor.WikiExtractor", *options, dump)
-    options = ("--workers", CORES, "--file", dump, "--output", folder / "segments.json")
-    yield "gensim", run(sys.executable, "-m", "gensim.scripts.segment_wiki", *options)
+    peer = run(sys.executable, "-m", "wikiextractor.WikiExtractor", *options, dump)
+    work, share = f"`ingest`, {megabytes:,.0f} MB", timed(lambda: _decompress(dump))[0] / ours
+    yield Row(work, ours, "WikiExtractor", peer.seconds, 2.5, f"decompression is {share:.0%}", "threads")
+    yield Row("the same", ours, RELEASED, before, 1 / 1.15, engine="threads")
 
 
 def _decompress(path: Path) -> int:

@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import psutil
@@ -83,15 +84,14 @@ class Trials:
 
 @benchmark
 def faults(folder: Path, scale: float) -> Iterator[Row]:
-    """Fifty runs of the main job over an earlier output, each struck at a seeded random moment, with the stages taken
-    in turn. Executors are killed on a standalone cluster of two workers; the other two faults strike a run on threads,
-    and the full disk is a limit on file size. After the fault, each stage's folder must hold the earlier output or the
-    new one, whole. The run must end in the undisturbed result, directly or after one rerun."""
+    """Each fault strikes each of seven stages of `run` at a random moment. Executors die on a standalone cluster; a
+    full disk is a limit on file size. Each stage's folder must then hold the earlier output or the new one, whole, and
+    the run must end in the undisturbed result."""
     chance, outcomes = random.Random(0), {fault: Counter[str]() for fault in FAULTS}
     with standalone(folder / "cluster") as cluster:
         trials = Trials(folder, cluster)
-        for number in range(max(3, round(50 * scale))):
-            fault = FAULTS[0] if number % 5 == 0 else FAULTS[1 + number % 2]
-            outcomes[fault][trials.run(fault, STAGES[number % len(STAGES)], chance.random())] += 1
+        for fault, stage in product(FAULTS, STAGES[: max(round(len(STAGES) * scale), 1)]):
+            outcomes[fault][trials.run(fault, stage, chance.random())] += 1
     for fault, counts in outcomes.items():
-        yield Row(fault, note=", ".join(f"{count} right {how}" for how, count in counts.most_common()))
+        note = ", ".join(f"{count} right {how}" for how, count in counts.most_common())
+        yield Row(fault, note=note, engine="Spark" if fault == "executor killed" else "threads")

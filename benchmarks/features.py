@@ -45,18 +45,18 @@ def relative_error(matrix: sp.csr_array, pages: np.ndarray, topics: np.ndarray) 
 
 @benchmark
 def word_counts(folder: Path, scale: float) -> Iterator[Row]:
-    """Wikispeedia's articles, from text in memory to a sparse matrix and its vocabulary, on one core."""
+    """Wikispeedia's articles, from text in memory to a sparse matrix and its vocabulary."""
     texts = articles(scale)
     seconds, words = timed(lambda: count_words(texts), repeats=3)
     strings = texts.to_pylist()
     peer_seconds, counts = timed(lambda: CountVectorizer().fit_transform(strings))
-    note = f"{len(words.counts.indices):,} non-zeros against {counts.nnz:,}: the peer skips one-letter words"
-    yield Row(f"Count the words of {texts.nbytes / 1e6:.0f} MB", seconds, "CountVectorizer", peer_seconds, 4, note)
+    note = f"{len(words.counts.indices):,} non-zeros against {counts.nnz:,}, without single letters"
+    yield Row(f"{texts.nbytes / 1e6:.0f} MB", seconds, "CountVectorizer", peer_seconds, 4, note, "one core")
 
 
 @benchmark
 def nmf_kernel(folder: Path, scale: float) -> Iterator[Row]:
-    """Rank 20 on the square roots of Wikispeedia's word counts, on one core. Both sides get one float32 matrix."""
+    """Rank 20 on the square roots of those counts, as float32, with scikit-learn at its defaults."""
     words = count_words(articles(scale))
     used = words.page_frequencies()
     matrix = words.square_roots(words.vocabulary.filter((used >= 5) & (used <= words.counts.n_rows / 2)))
@@ -70,46 +70,31 @@ def nmf_kernel(folder: Path, scale: float) -> Iterator[Row]:
         peer = NMF(RANK, random_state=0)
         peer_seconds, peer_pages = timed(lambda: peer.fit_transform(matrix))
     errors = relative_error(matrix, *factors), relative_error(matrix, peer_pages, peer.components_.T)
-    note = f"relative error {errors[0]:.5f} against {errors[1]:.5f} ({errors[0] / errors[1] - 1:+.3%})"
-    yield Row(f"NMF of {matrix.nnz:,} non-zeros", seconds, "scikit-learn's defaults", peer_seconds, 5, note)
+    note = f"relative error {errors[0]:.5f} against {errors[1]:.5f}"
+    yield Row(f"{matrix.nnz:,} non-zeros", seconds, "scikit-learn", peer_seconds, 5, note, "one core")
 
 
 @benchmark
 def nmf_stage(folder: Path, scale: float) -> Iterator[Row]:
-    """100,000 pages, each 3,000 characters from a random place in a Wikispeedia article.
-
-    The whole `features` stage is timed on a running Spark, from stored word counts to Parquet, choice of vocabulary
-    included. Both peers start from the finished matrix and write nothing. scikit-learn stops within 0.01% of our error,
-    or at its default limit of 200 iterations. Its last digits come slowly, so the second row sets it an easier goal:
-    our error with `features.max_passes=0`. ALS makes as many passes as we do over all pages, plus one for the last
-    transform.
-    """
+    """The `features` stage on 100,000 excerpts of 3,000 characters from Wikispeedia, with Spark running. Peers start
+    from the finished matrix and write nothing. ALS makes as many passes as we do. scikit-learn stops within 0.01% of
+    our error with `features.max_passes=0`, since its last digits come slowly."""
     pq.write_table(excerpts(int(100_000 * scale)), folder / "docs.parquet", row_group_size=5000)
-    ingest = ddml("ingest", "--docs", folder / "docs.parquet", "--out", folder / "corpus")
+    ddml("ingest", "--docs", folder / "docs.parquet", "--out", folder / "corpus")
     corpus, scratch = Corpus.open(str(folder / "corpus")), Location.of(folder)
-    usual, sampled = Settings(), Settings().changed({"features.max_passes": 0})
     with spark_session("local[*]", {"spark.driver.memory": "6g"}) as spark:
-        (seconds, result), quick = (
-            timed(lambda each=each: run_stage(Engine(scratch, session=spark), corpus, each, folder), repeats=3)
-            for each in (usual, sampled)
-        )
+        seconds, result = timed(lambda: run_stage(Engine(scratch, session=spark), corpus, Settings(), folder), 3)
         vocabulary = Basis.of(result).vocabulary
         matrix = sp.vstack([corpus.words(block).square_roots(vocabulary) for block in range(corpus.n_blocks)])
-        passes = result.manifest["nmf"]["passes"] + 1
-        als_seconds = time_als(spark, matrix, passes, folder)
-    yield beside_scikit_learn(f"`features`, {matrix.nnz:,} non-zeros", seconds, result, matrix)
-    yield beside_scikit_learn("Topics from the sample alone", *quick, matrix)
-    yield Row("`features`", seconds, "MLlib's non-negative ALS", als_seconds, 10, f"{passes} passes")
-    thread_seconds, _ = timed(lambda: run_stage(Engine(scratch), corpus, usual, folder), repeats=3)
-    yield Row("`features` without Spark", thread_seconds, note=f"ingest took {ingest.seconds:.1f} s")
-
-
-def beside_scikit_learn(work: str, seconds: float, result: Stored, matrix: sp.csr_array) -> Row:
+        als_seconds = time_als(spark, matrix, result.manifest["nmf"]["passes"] + 1, folder)
+    yield Row(f"{matrix.nnz:,} non-zeros", seconds, "MLlib's non-negative ALS", als_seconds, 10, engine="Spark")
+    sampled = Settings().changed({"features.max_passes": 0})
+    seconds, result = timed(lambda: run_stage(Engine(scratch), corpus, sampled, folder), 3)
     topics = Basis.of(result).topics
     error = relative_error(matrix, nmf.transform(matrix, topics), topics)
-    peer_seconds, iterations, peer_error = time_scikit_learn(matrix, error * SAME_ERROR)
-    note = f"relative error {error:.5f}; the peer has {peer_error:.5f} after {iterations} iterations"
-    return Row(work, seconds, "scikit-learn", peer_seconds, 3, note)
+    peer_seconds, peer_error = time_scikit_learn(matrix, error * SAME_ERROR)
+    note = f"relative error {error:.5f} against {peer_error:.5f}"
+    yield Row("`max_passes=0`", seconds, "scikit-learn", peer_seconds, 3, note, "threads")
 
 
 def excerpts(n_pages: int) -> pa.Table:
@@ -137,8 +122,8 @@ def time_als(spark: SparkSession, matrix: sp.csr_array, passes: int, folder: Pat
     return timed(lambda: als.fit(ratings))[0]
 
 
-def time_scikit_learn(matrix: sp.csr_array, goal: float) -> tuple[float, int, float]:
-    """Seconds, iterations and error of the shortest fit that reaches `goal`, or of one at the default limit."""
+def time_scikit_learn(matrix: sp.csr_array, goal: float) -> tuple[float, float]:
+    """Seconds and error of the shortest fit that reaches `goal`, or of one at the default limit."""
     factor = partial(non_negative_factorization, matrix, n_components=RANK, tol=0, random_state=0)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         pages, topics, iterations = factor(max_iter=1)
@@ -146,4 +131,4 @@ def time_scikit_learn(matrix: sp.csr_array, goal: float) -> tuple[float, int, fl
             pages, topics, _ = factor(pages, topics, init="custom", max_iter=1)
             iterations += 1
         seconds, (pages, topics, _) = timed(lambda: factor(max_iter=iterations))
-    return seconds, iterations, relative_error(matrix, pages, topics.T)
+    return seconds, relative_error(matrix, pages, topics.T)

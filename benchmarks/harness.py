@@ -14,6 +14,11 @@ from typing import NamedTuple, TypeVar
 import psutil
 
 DATA = Path(os.environ.get("DDML_DATA", Path(__file__).parents[2] / "shared" / "data"))
+WIKISPEEDIA = [
+    part
+    for option, file in {"--links": "links.tsv", "--docs": "docs.parquet", "--categories": "categories.tsv"}.items()
+    for part in (option, DATA / "wikispeedia" / file)
+]
 Result = TypeVar("Result")
 
 
@@ -27,6 +32,7 @@ class Row:
     peer_seconds: float | None = None
     target: float | None = None  # the least that peer_seconds / seconds should be
     note: str = ""  # accuracy of both sides, cost of preparing, memory
+    engine: str = ""  # where ours ran: threads, Spark, or one core
 
 
 class Usage(NamedTuple):
@@ -72,6 +78,11 @@ def run(*command: object, watch: Callable[[int], None] | None = None) -> Usage:
             log.seek(0)
             raise RuntimeError(f"{command} failed:\n{log.read()[-3000:]}")
         return Usage(time.perf_counter() - started, peak)
+
+
+def fastest(command: Callable[..., Usage], *arguments: object) -> Usage:
+    """The best of two, since a first run may compile kernels and fill the page cache."""
+    return min(command(*arguments) for _ in range(2))
 
 
 def ddml(*arguments: object, watch: Callable[[int], None] | None = None) -> Usage:

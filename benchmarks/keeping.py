@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.harness import Row, benchmark, ddml
+from benchmarks.harness import Row, benchmark, ddml, fastest
 from ddml_spark.store.manifest import Stored
 
 
@@ -22,18 +22,13 @@ def write_vault(folder: Path, n_notes: int) -> None:
 
 @benchmark
 def keeping(folder: Path, scale: float) -> Iterator[Row]:
-    """Whole commands on generated notes of 5 kB, with kernels already compiled. `apply` writes every suggestion that
-    has an anchor, and syncs each file.
-    """
+    """Generated notes of 5 kB. `apply` writes every suggestion that has an anchor, and syncs each file."""
     for n_notes in (max(int(300 * scale), 20), max(int(3000 * scale), 40)):
         notes, corpus, suggestions = (folder / f"{name}-{n_notes}" for name in ("notes", "corpus", "suggestions"))
         write_vault(notes, n_notes)
-        whole = min(ddml("check", notes).seconds for _ in range(3))
-        links_only = ddml("check", notes, "--ignore", "near-duplicate", "--ignore", "missing-link").seconds
-        yield Row(
-            f"`check`, {n_notes:,} notes", whole, note=f"{links_only:.1f} s without the two kinds that read words"
-        )
+        yield Row(f"`check`, {n_notes:,} notes", fastest(ddml, "check", notes).seconds, engine="threads")
         ddml("ingest", notes, "--out", corpus)
         ddml("suggest", corpus, "--out", suggestions)
         n_links = Stored.open(str(suggestions)).manifest["counts"]["with_an_anchor"]
-        yield Row(f"`apply`, {n_links:,} links", ddml("apply", suggestions, "--min-probability", 0).seconds)
+        seconds = ddml("apply", suggestions, "--min-probability", 0).seconds
+        yield Row(f"`apply`, {n_links:,} links", seconds, engine="threads")

@@ -4,14 +4,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from ortools.graph.python.min_cost_flow import SimpleMinCostFlow
 
-from benchmarks.harness import DATA, Row, benchmark, ddml, timed
+from benchmarks.harness import WIKISPEEDIA, Row, benchmark, ddml, timed
 from ddml_spark.config import Settings, load_settings
-from ddml_spark.config.engine import EngineSettings
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
 from ddml_spark.kernels.csr import offsets_of
@@ -28,14 +26,11 @@ from ddml_spark.stages.features import features
 from ddml_spark.stages.ingest import derive_corpus
 from ddml_spark.stages.paper.comparison import Comparison
 from ddml_spark.stages.paper.protocols import graph_corpus, synthetic_comparison
-from ddml_spark.stages.score import score
-from ddml_spark.stages.score.stage import batch_scorer, batches
 from ddml_spark.stages.train.sample import TrainingSample
 from ddml_spark.stages.train.stage import describe, fit
 from ddml_spark.stages.train.stochastic import prepare_descent
 from ddml_spark.store.basis import Basis
 from ddml_spark.store.corpus import Corpus
-from ddml_spark.store.model import Model
 from ddml_spark.store.output import Draft, Stored
 
 DIMENSIONS, DEGREE = 20, 10
@@ -73,52 +68,28 @@ def sgd(steps: int, rounds: int) -> dict[str, int]:
 
 
 @benchmark
-def triplet_steps(folder: Path, scale: float) -> Iterator[Row]:
-    """Drawing triplets and stepping on them, in 20 dimensions, on a graph with ten links a node. Training's default
-    sample has at most 500,000 nodes. The last row is whole rounds of four shards, with validation and averaging."""
-    steps = int(2e6 * scale)
-    settings = load_settings(sgd(steps, 3))
-    with Engine(Location.of(folder)) as engine:
-        for n_nodes in (5000, int(500_000 * scale)):
-            _, sample = sparse_sample(engine, n_nodes)
-            seconds, _ = timed(first_shard(engine, sample, settings), repeats=3)
-            note = f"{steps / seconds / 1e6:.1f}M steps a second; the aim is 2M"
-            yield Row(f"{steps:,} triplet steps on one core, {n_nodes:,} nodes", seconds, note=note)
-        times = []
-        for workers in (2, 1):
-            with Engine(Location.of(folder), EngineSettings(workers=workers)) as some:
-                times.append(timed(partial(fitted, some, sample, settings), repeats=2)[0])
-    yield Row("SGD on two workers", times[0], "one worker", times[1], 1.7, "both give the same model")
-
-
-@benchmark
 def steps_to_quality(folder: Path, scale: float) -> Iterator[Row]:
-    """SGD on one graph without categories, and on one of the same kind with 100 times the links, in rounds of 2,000
-    steps. The goal is the AUC on held-out links that is nine tenths of the way from chance to the small graph's best.
-    The seconds are those of as many steps, without validation."""
+    """SGD on two generated graphs, until the AUC of held-out links is nine tenths of the way from chance to the small
+    one's best. The large one should take at most 1.5 times the steps. Validation is not timed."""
     settings, found = load_settings(sgd(500, 60), {"train.sgd.rate": 0.2}), []
     with Engine(Location.of(folder)) as engine:
         for n_nodes in np.array([1, 100]) * max(int(4000 * scale), 200):
             preparing, sample = sparse_sample(engine, int(n_nodes))
             found.append((preparing, sample, fitted(engine, sample, settings).table("convergence").to_pydict()))
-        goal, counts = 0.5 + 0.9 * (max(found[0][2]["auc"]) - 0.5), []
+        goal = 0.5 + 0.9 * (max(found[0][2]["auc"]) - 0.5)
         for preparing, sample, rounds in found:
-            counts.append(next(steps for steps, auc in zip(rounds["steps"], rounds["auc"], strict=True) if auc >= goal))
-            seconds, _ = timed(first_shard(engine, sample, load_settings(sgd(counts[-1], 1))), repeats=5)
-            note = f"{counts[-1]:,} steps, {counts[-1] / counts[0]:.2f} times the first row's (the aim is at most 1.5)"
-            work = f"SGD to an AUC of {goal:.3f}, {sample.n_links:,} links"
-            yield Row(work, seconds, note=f"{note}; preparing took {preparing:.2g} s")
+            steps = next(steps for steps, auc in zip(rounds["steps"], rounds["auc"], strict=True) if auc >= goal)
+            seconds, _ = timed(first_shard(engine, sample, load_settings(sgd(steps, 1))), repeats=5)
+            note = f"{steps:,} steps to {goal:.3f}; preparing took {preparing:.2g} s"
+            yield Row(f"{sample.n_links:,} links", seconds, note=note, engine="one core")
 
 
 @benchmark
 def solvers(folder: Path, scale: float) -> Iterator[Row]:
-    """The paper's model from prepared graphs to fitted parameters, by the cutting plane with its defaults, and by one
-    round of SGD whose steps double until its mean AUC on unseen graphs is as high. On Wikispeedia a third of the
-    categories with 20 pages or more are unseen, and the step size is 0.02, ten times the default, as suits a single
-    short round. The synthetic graphs have no noise, which suits the cutting plane."""
-    tables = {"--links": "links.tsv", "--docs": "docs.parquet", "--categories": "categories.tsv"}
-    inputs = [part for option, file in tables.items() for part in (option, DATA / "wikispeedia" / file)]
-    ddml("ingest", *inputs, "--out", folder / "corpus")
+    """Fitting the paper's model by one round of SGD, whose steps double until its AUC on unseen graphs reaches the
+    cutting plane's. On Wikispeedia, a third of the categories of 20 pages or more are unseen, and the step size is
+    0.02. The synthetic graphs have no noise."""
+    ddml("ingest", *WIKISPEEDIA, "--out", folder / "corpus")
     with Engine(Location.of(folder)) as engine:
         yield race(engine, unseen_categories(engine, Corpus.open(str(folder / "corpus"))))
         n_graphs = max(int(30 * scale), 2)
@@ -153,18 +124,17 @@ def race(engine: Engine, comparison: Comparison) -> Row:
     for steps in 2000 * 2 ** np.arange(8):
         auc, seconds = auc_and_seconds("sgd", sgd(int(steps), 1) | short_run)
         if auc >= goal:
-            note = f"AUC {auc:.3f} against {goal:.3f}, after {steps:,} steps a shard"
-            return Row(f"SGD on {comparison.name}", seconds, "the cutting plane", peer_seconds, 20, note)
-    note = (
-        f"**does not reach** the cutting plane's AUC of {goal:.3f}, which took {peer_seconds:.3g} s; it has {auc:.3f}"
-    )
-    return Row(f"SGD on {comparison.name}", seconds, note=note)
+            break
+    note = f"AUC {auc:.3f} against {goal:.3f}"
+    if auc < goal:
+        return Row(comparison.name, seconds, note=f"**falls short:** {note} in {peer_seconds:.3g} s", engine="threads")
+    return Row(comparison.name, seconds, "cutting plane", peer_seconds, 20, note, "threads")
 
 
 @benchmark
 def exact_prediction(folder: Path, scale: float) -> Iterator[Row]:
-    """The best graph on all pairs of 1,000 topic vectors, with logarithmic degree preferences. The peer solves the same
-    min-cost circulation, with hopeless pairs and degrees left out. Both start from every pair's weight."""
+    """The best graph on all pairs of topic vectors, under degree preferences. The peer solves the same min-cost
+    circulation, without hopeless pairs and degrees."""
     n, rng = max(int(1000 * scale), 100), np.random.default_rng(0)
     vectors, pairs = rng.dirichlet(np.full(DIMENSIONS, 0.2), n), all_pairs(offsets_of([n]))
     points = Encoding.fit(vectors, topics=True).nodes(vectors, offsets_of([n])).points
@@ -173,8 +143,8 @@ def exact_prediction(folder: Path, scale: float) -> Iterator[Row]:
     seconds, prediction = timed(lambda: predict(pairs, weights, *sides), repeats=3)
     peer_seconds, linked = timed(lambda: by_or_tools(pairs, weights, sides), repeats=3)
     differ = np.count_nonzero(linked != prediction.linked)
-    note = f"{prediction.linked.sum():,} links, of which the two answers differ in {differ}"
-    yield Row(f"Exact prediction, {n:,} pages", seconds, "OR-Tools' min-cost flow", peer_seconds, 2, note)
+    note = f"{differ} of {prediction.linked.sum():,} links differ"
+    yield Row(f"{n:,} pages", seconds, "OR-Tools", peer_seconds, 2, note, "one core")
 
 
 def by_or_tools(pairs: Pairs, weights: np.ndarray, sides: list[Marginals]) -> np.ndarray:
@@ -203,41 +173,18 @@ def wiki_corpus(folder: Path, name: str, pages: int, categories: int) -> Path:
 
 @benchmark
 def scoring(folder: Path, scale: float) -> Iterator[Row]:
-    """The default model on a generated wiki of 200,000 pages in 10,000 categories of skewed sizes. The kernels' time
-    is that of one worker which computes every vector, signal, prediction and reason from the stored index, and writes
-    no result. Then one category of 100,000 pages, with the peak private memory of the whole command."""
-    corpus = wiki_corpus(folder, "many", int(200_000 * scale), int(10_000 * scale))
+    """`score` on the demo's wiki: 200,000 pages in categories of skewed sizes, then 100,000 in one."""
+    n_categories = int(10_000 * scale)
+    many, one = (
+        wiki_corpus(folder, "many", 20 * n_categories, n_categories),
+        wiki_corpus(folder, "one", 10 * n_categories, 1),
+    )
     for preset in ("default", "paper"):
-        ddml("train", corpus, "--preset", preset, "--out", folder / preset)
-    pages, model = Corpus.open(str(corpus)), Model.open(str(folder / "default"))
-
-    def on_fresh_engine(work: Callable[[Engine], None], **options: Any) -> float:
-        """An engine would keep the pages' vectors from one repeat for the next."""
-        with Engine(Location.of(folder), **options) as engine:
-            return timed(partial(work, engine))[0]
-
-    def stage(engine: Engine) -> None:
-        score(engine, pages, model, Settings(), Draft.in_scratch(engine.scratch(), "links"))
-
-    in_memory = partial(score_in_memory, corpus=pages, model=model)
-    kernels = min(on_fresh_engine(in_memory, settings=EngineSettings(workers=1)) for _ in range(2))
-    ideal = "its kernels' time, divided by the cores", kernels / Engine(Location.of(folder)).workers, 1 / 1.5
-    whole = min(ddml("score", corpus, "--model", model.location, "--out", folder / name).seconds for name in "ab")
-    yield Row(f"`score`, {pages.categories().members.n_rows:,} categories, whole command", whole, *ideal)
-    with Engine(Location.of(folder), EngineSettings(master="local[*]")) as running:
-        on_spark = min(on_fresh_engine(stage, session=running.spark) for _ in range(2))
-    yield Row("The stage on a running Spark", on_spark, *ideal)
-
-    corpus = wiki_corpus(folder, "one", int(100_000 * scale), 1)
-    for preset in ("default", "paper"):
-        usage = ddml("score", corpus, "--model", folder / preset, "--out", folder / f"links-{preset}")
-        work = f"`score`, one category of {int(100_000 * scale):,} pages, {preset} model"
-        yield Row(work, usage.seconds, note=f"{usage.peak_bytes / 2**30:.2f} GiB")
-
-
-def score_in_memory(engine: Engine, corpus: Corpus, model: Model) -> None:
-    scorer = batch_scorer(engine, corpus, model, Settings())
-    for chosen in batches(np.diff(corpus.categories().members.indptr), scorer.reach):
-        rule, weigher, _ = scorer.prepare(chosen)
-        for rows in scorer.scored(rule, weigher):
-            weigher.reasons(rows.pairs, rule.ranker)
+        ddml("train", many, "--preset", preset, "--out", folder / preset)
+    for work, corpus, preset in (
+        (f"{n_categories:,} categories", many, "default"),
+        ("one category", one, "default"),
+        ("one category, paper's model", one, "paper"),
+    ):
+        usage = ddml("score", corpus, "--model", folder / preset, "--out", folder / "links", "--overwrite")
+        yield Row(work, usage.seconds, note=f"{usage.peak_bytes / 2**30:.2f} GiB", engine="threads")

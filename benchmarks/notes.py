@@ -58,17 +58,11 @@ _FOLDERS = 100
 
 @benchmark
 def ingest_notes(folder: Path, scale: float) -> Iterator[Row]:
-    """Two folders of 100,000 notes. One holds copies of three real collections: a personal handbook, and the Rust
-    project's guide and reference. The other is generated: short notes with front matter and five links each.
-
-    The peer is a script that reads each note and parses it with markdown-it-py, in a process for each core, and keeps
-    nothing. `ddml ingest` also hashes the files, resolves the links, counts the words and writes the corpus. Both are
-    timed as whole commands.
-    """
-    n_notes = int(100_000 * scale)
+    """`ingest` of copies of three real collections, and of short generated notes with five links each. The peer only
+    reads and parses each note, with a process a core."""
     (folder / "peer.py").write_text(_PEER)
-    for kind, write in {"real": copy_collections, "short generated": write_vault}.items():
-        vault = folder / "vault"
+    for kind, write, most in (("real", copy_collections, 25_000), ("generated", write_vault, 100_000)):
+        vault, n_notes = folder / "vault", int(most * scale)
         n_bytes = write(vault, n_notes)
         peer = run(sys.executable, folder / "peer.py", vault)
         ours = ddml("ingest", vault, "--out", folder / "corpus", "--overwrite")
@@ -76,9 +70,8 @@ def ingest_notes(folder: Path, scale: float) -> Iterator[Row]:
         if corpus.n_pages != n_notes or corpus.n_links < n_notes:
             raise RuntimeError(f"ddml found {corpus.n_pages} pages and {corpus.n_links} links.")
         shutil.rmtree(vault)
-        note = f"{n_bytes / 1e6:.0f} MB, {corpus.n_links:,} links; peak {ours.peak_bytes / 2**30:.1f} GiB"
-        work = f"`ingest` of {n_notes:,} {kind} notes, on threads and processes"
-        yield Row(work, ours.seconds, "markdown-it-py, parsing only", peer.seconds, 2, note)
+        work, note = f"{n_notes:,} {kind}, {n_bytes / 1e6:.0f} MB", f"{ours.peak_bytes / 2**30:.1f} GiB"
+        yield Row(work, ours.seconds, "markdown-it-py", peer.seconds, 2, note, "processes")
 
 
 def copy_collections(vault: Path, n_notes: int) -> int:

@@ -49,10 +49,9 @@ def _scores_by_name(table: Path) -> np.ndarray:
 
 @benchmark
 def pagerank_command(folder: Path, scale: float) -> Iterator[Row]:
-    """From a TSV file of 18M power-law links among 1M pages to every page's PageRank in Parquet, as whole commands.
-    The script uses Arrow's CSV reader, its dictionary encoding for names, SciPy's CSR, and power iteration until the
-    scores change by less than 1e-6 in all. It checks no input and leaves its rows unsorted. Each has the best of 3.
-    """
+    """`rank --links`, from a TSV file of 18M power-law links among 1M pages to every page's PageRank in Parquet. The
+    script uses Arrow's CSV reader and dictionary encoding, SciPy's CSR, and power iteration to a change of 1e-6. It
+    checks no input and leaves its rows unsorted."""
     n_links = int(18_000_000 * scale)
     (script := folder / "script.py").write_text(_SCRIPT)
     for keys, prefix in {"numbered": "", "named": "Page_"}.items():
@@ -61,16 +60,14 @@ def pagerank_command(folder: Path, scale: float) -> Iterator[Row]:
         ours = min(ddml(*command, "--out", folder / "ours") for _ in range(3))
         peer = min(run(sys.executable, script, links, folder / "peer.parquet") for _ in range(3))
         gap = error_of(_scores_by_name(folder / "ours" / "ranks"), _scores_by_name(folder / "peer.parquet"))
-        peaks = f"peak {ours.peak_bytes / 2**30:.1f} GiB, the script's {peer.peak_bytes / 2**30:.1f}"
-        work = f"`rank --links`, {n_links / 1e6:g}M {keys} links, on threads"
-        yield Row(work, ours.seconds, "Arrow and SciPy script", peer.seconds, 2, f"scores differ by {gap:.0e}; {peaks}")
+        note = f"scores differ by {gap:.0e}; {ours.peak_bytes / 2**30:.1f} GiB against {peer.peak_bytes / 2**30:.1f}"
+        yield Row(f"{keys} pages", ours.seconds, "the script", peer.seconds, 2, note, "threads")
 
 
 @benchmark
 def pagerank_kernel(folder: Path, scale: float) -> Iterator[Row]:
-    """`pagerank` on a SciPy matrix of the web crawl cnr-2000, beside igraph's PRPACK on its own graph, whose making is
-    not timed. PRPACK has no tolerance to set, so ours runs both at its default and at 1e-10. Each has the best of 3.
-    """
+    """`pagerank` on a SciPy matrix of cnr-2000, beside igraph's PRPACK on its own graph. PRPACK has no tolerance to
+    set."""
     import igraph
 
     corpus = web_corpus(folder)
@@ -80,5 +77,5 @@ def pagerank_kernel(folder: Path, scale: float) -> Iterator[Row]:
     peer_seconds, theirs = timed(graph.pagerank, repeats=3)
     for title, options in {"default tolerance": {}, "tolerance 1e-10": {"tolerance": 1e-10}}.items():
         seconds, ours = timed(lambda options=options: pagerank(links, **options), repeats=3)
-        note = f"error {error_of(ours, exact):.0e}; the peer's {error_of(np.array(theirs), exact):.0e}"
-        yield Row(f"cnr-2000, {title}, on threads", seconds, "igraph", peer_seconds, 2, note)
+        note = f"error {error_of(ours, exact):.0e} against {error_of(np.array(theirs), exact):.0e}"
+        yield Row(title, seconds, "igraph", peer_seconds, 2, note, "threads")

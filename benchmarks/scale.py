@@ -10,9 +10,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.dumps import link_shape
 from benchmarks.harness import Row, benchmark, ddml
+from benchmarks.released import RELEASED, released
+from data_prep.large_wiki import write_large_wiki
 from data_prep.power_law import write_power_law
-from ddml_spark.sources.generated_wiki import write_wiki
 from ddml_spark.store.corpus import Corpus
 from tests.cluster.servers import DRIVER_CONF, standalone
 
@@ -25,6 +27,7 @@ class Cost:
     memory: int = 0
     scratch: int = 0
     stored: int = 0
+    engine: str = "threads"
 
     def sample(self, out: Path, memory: int) -> None:
         self.memory = max(self.memory, memory)
@@ -42,24 +45,21 @@ def _bytes_in(folder: Path) -> int:
 
 def _rows(small: dict[str, Cost], large: dict[str, Cost]) -> Iterator[Row]:
     for work, cost in large.items():
-        tenth, growth = small[work], cost.seconds / small[work].seconds
-        sizes = [
-            f"{name} {getattr(tenth, name) / 2**30:.2f} → {getattr(cost, name) / 2**30:.2f} GiB"
-            for name in ("memory", "scratch", "stored")
-        ]
+        growth = cost.seconds / small[work].seconds
         verdict = f"{growth:.1f}-fold" + (f", **over {MOST_GROWTH}**" if growth > MOST_GROWTH else "")
-        yield Row(work, cost.seconds, note="; ".join([f"{tenth.seconds:.3g} s at a tenth ({verdict})", *sizes]))
+        sizes = " / ".join(f"{size / 2**30:.2f}" for size in (cost.memory, cost.scratch, cost.stored))
+        yield Row(work, cost.seconds, note=f"{verdict}; {sizes}", engine=cost.engine)
 
 
 @benchmark
 def wikipedia_graph(folder: Path, scale: float) -> Iterator[Row]:
-    """Whole commands on a generated power-law graph of English Wikipedia's size, 7M nodes and 200M links from TSV, and
-    on one a tenth as large. Each arrow goes from the small to the large. Memory is the peak private memory of the whole
-    command, without mapped files. Scratch is the peak size of its working files, which is what a cluster exchanges.
-    The local plan holds whole vectors, so two rows show `auto` holding each of the two workers to `task_memory_mb=128`
-    instead, which the small graph fits. The last row runs on a standalone cluster of two workers, and counts the
-    driver's Python and its JVM of 512 MiB."""
-    yield from _rows(*(_graph_costs(folder / f"{share}", share * scale) for share in (0.1, 1)))
+    """A power-law graph of English Wikipedia's size: 7M pages and 200M links, from TSV. Notes give the growth in time
+    from a tenth of the size, then GiB of peak memory / peak scratch / output. "Bounded" sets `task_memory_mb=128`. The
+    Spark row runs on a standalone cluster of two workers, and counts the driver's memory, with a JVM of 512 MiB."""
+    small, large = (_graph_costs(folder / f"{share}", share * scale) for share in (0.1, 1))
+    before = large.pop(RELEASED).seconds
+    yield from _rows(small, large)
+    yield Row(f"`classify` at {RELEASED}", before, note="the aim is at most twice this", engine="threads")
 
 
 def _graph_costs(folder: Path, scale: float) -> dict[str, Cost]:
@@ -82,24 +82,29 @@ def _graph_costs(folder: Path, scale: float) -> dict[str, Cost]:
     measure("`classify`, 4 classes", "classify", corpus, "--labels", folder / "seeds.tsv", out=folder / "labels")
     for command, seeded in (("rank", ("--query", seeds[1])), ("classify", ("--labels", folder / "seeds.tsv"))):
         bounded = (command, corpus, *seeded, "--set=engine.task_memory_mb=128")
-        measure(f"`{command}` in 128 MiB a task", *bounded, out=folder / f"bounded-{command}")
+        measure(f"`{command}`, bounded", *bounded, out=folder / f"bounded-{command}")
+    released("ingest", "--links", links, "--out", old := folder / "released")
+    usage = released("classify", old, "--labels", folder / "seeds.tsv", "--out", folder / "released-labels")
+    costs[RELEASED] = Cost(usage.seconds)
     with standalone(folder / "cluster") as cluster:
         conf = [f"--set={key}={value}" for key, value in (DRIVER_CONF | {"spark.driver.memory": "512m"}).items()]
         conf.append(f"--set=spark.pyspark.python={sys.executable}")
         options = ["--query", seeds[1], "--plan", "partitioned", "--master", cluster.url, *conf]
-        measure("`rank --plan partitioned`, driver's memory", "rank", corpus, *options, out=folder / "partitioned")
+        measure(work := "`rank`, partitioned", "rank", corpus, *options, out=folder / "partitioned")
+        costs[work].engine = "Spark"
     shutil.rmtree(folder)
     return costs
 
 
 @benchmark
 def large_wiki(folder: Path, scale: float) -> Iterator[Row]:
-    """`ddml run` on a generated XML dump of 1M pages with text, links and 50,000 categories of skewed sizes, and on one
-    a tenth as large. The figures are as for `wikipedia_graph`."""
-    yield from _rows(*(_run_costs(folder / f"{share}", share * scale) for share in (0.1, 1)))
+    """`run` on 1M pages of the wiki of `wiki_shape`, as XML. The aim is 4 GiB. Notes are as for `wikipedia_graph`."""
+    (small, _), (large, shape) = (_run_costs(folder / f"{share}", share * scale) for share in (0.1, 1))
+    yield from _rows(small, large)
+    yield Row("the wiki", note=shape)
 
 
-def _run_costs(folder: Path, scale: float) -> dict[str, Cost]:
+def _run_costs(folder: Path, scale: float) -> tuple[dict[str, Cost], str]:
     folder.mkdir()
     out, costs = folder / "run", defaultdict[str, Cost](Cost)
 
@@ -107,7 +112,7 @@ def _run_costs(folder: Path, scale: float) -> dict[str, Cost]:
         for busy in out.glob("*/.ddml"):
             costs[busy.parent.name].sample(out, memory)
 
-    write_wiki(folder / "wiki.xml", pages=round(1e6 * scale), seed=1)
+    n_bytes = write_large_wiki(folder / "wiki.xml", round(1e6 * scale), seed=1)
     os.sync()
     usage = ddml("run", folder / "wiki.xml", "--out", out, watch=watch)
     stages = json.loads((out / "manifest.json").read_text())["stages"]
@@ -115,5 +120,6 @@ def _run_costs(folder: Path, scale: float) -> dict[str, Cost]:
         costs[stage].seconds = json.loads((out / stage / "manifest.json").read_text())["seconds"]
         costs[stage].stored = _bytes_in(out / stage)
     whole = Cost(usage.seconds, usage.peak_bytes, max(cost.scratch for cost in costs.values()), _bytes_in(out))
+    shape = f"{n_bytes / 1e9:.1f} GB; {link_shape(Corpus.open(str(out)))}"
     shutil.rmtree(folder)
-    return {**{stage: costs[stage] for stage in stages}, "the whole of `ddml run`": whole}
+    return {**{stage: costs[stage] for stage in stages}, "all of `run`": whole}, shape

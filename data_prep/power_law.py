@@ -32,17 +32,17 @@ def power_law_links(n_nodes: int, n_links: int, seed: int = 0) -> Iterator[tuple
     for first in range(0, n_links, CHUNK_LINKS):
         random = np.random.default_rng([seed, first])
         size = min(CHUNK_LINKS, n_links - first)
-        src = (_ranks(random, size, n_nodes, OUT_EXPONENT) + n_nodes // 2) * stride % n_nodes
-        dst = _ranks(random, size, n_nodes, IN_EXPONENT) * stride % n_nodes
+        src = (power_law_ranks(random, size, n_nodes, OUT_EXPONENT) + n_nodes // 2) * stride % n_nodes
+        dst = power_law_ranks(random, size, n_nodes, IN_EXPONENT) * stride % n_nodes
         unseen = np.arange(first, min(first + size, n_nodes))
         src[: len(unseen)] = unseen
         yield src, dst
 
 
-def _ranks(random: np.random.Generator, size: int, n_nodes: int, exponent: float) -> np.ndarray:
+def power_law_ranks(random: np.random.Generator, size: int, n_nodes: int, exponent: float) -> np.ndarray:
     """Ranks r < n_nodes with P(r) ∝ (r + _FLAT_TOP)^(-1 / (exponent - 1)), by inverting the distribution."""
     power = 1 - 1 / (exponent - 1)
-    drawn = random.uniform(_FLAT_TOP**power, (n_nodes + _FLAT_TOP) ** power, size) ** (1 / power)
+    drawn = random.uniform(*sorted((_FLAT_TOP**power, (n_nodes + _FLAT_TOP) ** power)), size) ** (1 / power)
     return (drawn - _FLAT_TOP).astype(np.int64).clip(0, n_nodes - 1)
 
 

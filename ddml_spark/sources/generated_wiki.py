@@ -26,7 +26,7 @@ _MEAN_SENTENCES = 9
 _UNLINKED, _FAR, _FAMOUS, _OF_INTEREST = 0.1, 0.1, 0.35, 0.7
 _PAGES_AT_ONCE = 20_000
 
-_HEADER = """<mediawiki xmlns="http://www.mediawiki.org/xml/export-0.11/" version="0.11" xml:lang="en">
+HEADER = b"""<mediawiki xmlns="http://www.mediawiki.org/xml/export-0.11/" version="0.11" xml:lang="en">
   <siteinfo>
     <sitename>Generated wiki</sitename>
     <case>first-letter</case>
@@ -60,7 +60,7 @@ _ARTICLE = """{{{{Infobox {noun}|name={name}}}}}
 
 
 @dataclass(frozen=True)
-class _Plan:
+class Plan:
     """What every page needs to know of the others."""
 
     bounds: np.ndarray  # category c holds the pages from bounds[c] up to bounds[c + 1]
@@ -74,27 +74,35 @@ class _Plan:
 
 def write_wiki(path: str | os.PathLike[str], pages: int, seed: int = 0, categories: int | None = None) -> None:
     """Writes `pages` articles, by default in one category for every twenty. A name in .bz2 or .gz is compressed."""
+    random = np.random.default_rng(seed)
+    plan = plan_wiki(random, pages, categories)
+    with pa.output_stream(os.fspath(path)) as out:
+        out.write(HEADER)
+        for first in range(0, pages, _PAGES_AT_ONCE):
+            ids = np.arange(first, min(first + _PAGES_AT_ONCE, pages))
+            out.write(pages_xml(ids, title=plan.titles.take(ids), text=_articles(random, plan, ids)))
+            out.write(redirects_xml(plan, ids[ids % _PAGES_A_REDIRECT == 0]))
+        out.write(closing_xml(plan))
+
+
+def redirects_xml(plan: Plan, ids: np.ndarray) -> bytes:
+    """A redirect to each of these pages from its bare name."""
+    targets = plan.titles.take(ids)
+    tag, text = fill('\n    <redirect title="{to}" />', to=targets), fill("#REDIRECT [[{to}]]", to=targets)
+    return pages_xml(len(plan.titles) + ids, title=plan.names.take(ids), text=text, redirect=tag)
+
+
+def closing_xml(plan: Plan) -> bytes:
+    """The categories' pages, and the end of the dump."""
+    ids, titles = 2 * len(plan.titles) + np.arange(len(plan.categories)), fill("Category:{name}", name=plan.categories)
+    parents = fill("[[Category:{field}]]", field=_fields(len(ids)))
+    return pages_xml(ids, title=titles, text=parents, namespace="14") + b"</mediawiki>\n"
+
+
+def plan_wiki(random: np.random.Generator, pages: int, categories: int | None = None) -> Plan:
     categories = max(pages // 20, 1) if categories is None else categories
     if not 1 <= categories <= pages // _SMALLEST_CATEGORY:
         raise ValueError(f"{pages} pages cannot fill {categories} categories of at least {_SMALLEST_CATEGORY}.")
-    random = np.random.default_rng(seed)
-    plan = _plan(random, pages, categories)
-    with pa.output_stream(os.fspath(path)) as out:
-        out.write(_HEADER.encode())
-        for first in range(0, pages, _PAGES_AT_ONCE):
-            ids = np.arange(first, min(first + _PAGES_AT_ONCE, pages))
-            _write_pages(out, ids, title=plan.titles.take(ids), text=_articles(random, plan, ids))
-            ids = ids[ids % _PAGES_A_REDIRECT == 0]
-            targets = plan.titles.take(ids)
-            tag, text = _fill('\n    <redirect title="{to}" />', to=targets), _fill("#REDIRECT [[{to}]]", to=targets)
-            _write_pages(out, pages + ids, title=plan.names.take(ids), text=text, redirect=tag)
-        titles = _fill("Category:{name}", name=plan.categories)
-        parents = _fill("[[Category:{field}]]", field=_fields(categories))
-        _write_pages(out, 2 * pages + np.arange(categories), title=titles, text=parents, namespace="14")
-        out.write(b"</mediawiki>\n")
-
-
-def _plan(random: np.random.Generator, pages: int, categories: int) -> _Plan:
     shares = np.arange(3, categories + 3) ** -_SIZE_EXPONENT
     sizes = _SMALLEST_CATEGORY + random.multinomial(pages - _SMALLEST_CATEGORY * categories, shares / shares.sum())
     bounds, category = np.concatenate([[0], sizes.cumsum()]), np.repeat(np.arange(categories), sizes)
@@ -102,8 +110,8 @@ def _plan(random: np.random.Generator, pages: int, categories: int) -> _Plan:
     names = _names(random, pages + categories)
     names, regions = names[:pages], names[pages:]
     titles = _formatted([each.title for each in _KINDS], kind, names)
-    category_names = _fill("{field} of {region}", field=_fields(categories), region=regions)
-    return _Plan(bounds, regions, category_names, category, kind, names, titles)
+    category_names = fill("{field} of {region}", field=_fields(categories), region=regions)
+    return Plan(bounds, regions, category_names, category, kind, names, titles)
 
 
 def _fields(categories: int) -> pa.Array:
@@ -118,13 +126,13 @@ def _names(random: np.random.Generator, count: int) -> pa.Array:
     return _joined(*(pa.array(part).take(choice) for part, choice in zip(parts, choices, strict=True)))
 
 
-def _articles(random: np.random.Generator, plan: _Plan, ids: np.ndarray) -> pa.Array:
+def _articles(random: np.random.Generator, plan: Plan, ids: np.ndarray) -> pa.Array:
     counts = 2 + random.negative_binomial(4, 4 / (4 + _MEAN_SENTENCES - 2), len(ids))
     interests = (plan.kind[ids] + random.choice([1, 1, 1, 2], len(ids))) % _KINDS_A_FIELD
     sources = np.repeat(ids, counts)
-    sentences = _sentences(random, plan, sources, _targets(random, plan, sources, np.repeat(interests, counts)))
+    sentences = _sentences(random, plan, sources, link_targets(random, plan, sources, np.repeat(interests, counts)))
     category = plan.category[ids]
-    return _fill(
+    return fill(
         _ARTICLE,
         name=plan.names.take(ids),
         title=plan.titles.take(ids),
@@ -135,7 +143,7 @@ def _articles(random: np.random.Generator, plan: _Plan, ids: np.ndarray) -> pa.A
     )
 
 
-def _targets(random: np.random.Generator, plan: _Plan, sources: np.ndarray, interests: np.ndarray) -> np.ndarray:
+def link_targets(random: np.random.Generator, plan: Plan, sources: np.ndarray, interests: np.ndarray) -> np.ndarray:
     """A category's pages lie in rows that hold one page of each kind. Its first rows are the famous ones."""
     size, n_fields, home = len(sources), len(subjects.FIELDS), plan.category[sources]
     is_far = random.random(size) < _FAR
@@ -148,7 +156,7 @@ def _targets(random: np.random.Generator, plan: _Plan, sources: np.ndarray, inte
     return plan.bounds[category] + row.astype(int) * _KINDS_A_FIELD + kind
 
 
-def _sentences(random: np.random.Generator, plan: _Plan, sources: np.ndarray, targets: np.ndarray) -> pa.Array:
+def _sentences(random: np.random.Generator, plan: Plan, sources: np.ndarray, targets: np.ndarray) -> pa.Array:
     """Two words of the page's own kind, one of its target's, and the target."""
     size, vocabularies = len(sources), [kind.words.split() for kind in _KINDS]
     words, length = pa.array(np.ravel(vocabularies)), len(vocabularies[0])
@@ -159,7 +167,7 @@ def _sentences(random: np.random.Generator, plan: _Plan, sources: np.ndarray, ta
 
     titles = plan.titles.take(targets)
     by_redirect = (targets % _PAGES_A_REDIRECT == 0) & (random.random(size) < 0.5)
-    links = _fill("[[{name}]]", name=pc.if_else(by_redirect, plan.names.take(targets), titles))
+    links = fill("[[{name}]]", name=pc.if_else(by_redirect, plan.names.take(targets), titles))
     # A forgotten link stays forgotten however often the page names its target.
     pairs, pair = np.unique(sources * len(plan.titles) + targets, return_inverse=True)
     unlinked = (random.random(len(pairs)) < _UNLINKED)[pair] | (sources == targets)
@@ -167,13 +175,13 @@ def _sentences(random: np.random.Generator, plan: _Plan, sources: np.ndarray, ta
     return _formatted(list(subjects.SENTENCES), forms, *chosen, pc.if_else(unlinked, titles, links))
 
 
-def _write_pages(out: pa.NativeFile, ids: np.ndarray, **columns: pa.Array | str) -> None:
+def pages_xml(ids: np.ndarray, **columns: pa.Array | str) -> bytes:
     defaults = {"id": pa.array(ids + 1).cast(pa.string()), "namespace": "0", "redirect": ""}
-    offsets, data = string_buffers(_fill(_PAGE, **defaults | columns))
-    out.write(data[: offsets[-1]])
+    offsets, data = string_buffers(fill(_PAGE, **defaults | columns))
+    return data[: offsets[-1]].tobytes()
 
 
-def _fill(template: str, **columns: pa.Array | str) -> pa.Array:
+def fill(template: str, **columns: pa.Array | str) -> pa.Array:
     """`template.format` for every row at once."""
     pieces = ((literal, columns[name] if name else "") for literal, name, _, _ in Formatter().parse(template))
     return _joined(*(each for pair in pieces for each in pair))
