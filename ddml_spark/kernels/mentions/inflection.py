@@ -4,7 +4,6 @@ Two words share a lemma if they have one stem and differ only in the letters of 
 but not university and universe. Each distinct word is stemmed once, and only if some name may have its lemma.
 """
 
-import re
 from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
@@ -62,11 +61,12 @@ def analyse(
         rows, stemmer = np.flatnonzero(stemmers == number), STEMMERS[number]
         words = str(strings_from(offsets, data).take(rows).buffers()[2], "utf-8").split("\n")[: len(rows)]
         stems = Stemmer.Stemmer(stemmer, 0).stemWords(words)
+        marks = np.full(len(rows), DECLENSIONS, np.uint64)
         if stemmer == "en":  # whose stemmer leaves CPUs as it is
             for at in np.flatnonzero(_plural_acronyms(tokens).take(rows, mode="clip")):
                 stems[at] = stems[at].removesuffix("s")
-        marks = np.full(len(rows), DECLENSIONS, np.uint64)
-        if stemmer == "en" or GRAMMARS[stemmer].declensions:
+            marks[:] = _english_endings(data, offsets[rows + 1] - 1)
+        elif GRAMMARS[stemmer].declensions:
             marks[:] = [_read_ending(word[-_LONGEST_ENDING:], stemmer) for word in words]
         stem_hashes = hash_lines(np.frombuffer("\n".join([*stems, ""]).encode(), np.uint8), len(rows), table)[0]
         hashes[rows, LEMMA] = stem_hashes[:, WHOLE] + scrambled(hashes[rows, BASE]) + (marks & _SILENT_E)
@@ -79,12 +79,21 @@ def _plural_acronyms(tokens: Tokens) -> np.ndarray:
     return (last_bytes == ord("s")) & (tokens.word_flags & ACRONYM > 0)
 
 
+def _english_endings(lines: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """What the letters before these line feeds say. A silent e, which stems lack, tells France from francs."""
+
+    def is_among(places: np.ndarray, letters: bytes) -> np.ndarray:
+        return np.isin(np.arange(256), list(letters))[lines.take(places, mode="wrap")]
+
+    has_s = is_among(ends - 1, b"s")
+    plural, adjective = has_s & ~is_among(ends - 2, b"isu\n"), is_among(ends - 2, b"i") & is_among(ends - 1, b"c")
+    silent_e = is_among(ends - has_s - 1, b"e") & ~is_among(ends - has_s - 2, b"hijosxyz\n")
+    return DECLENSIONS + PLURAL * plural + ADJECTIVE * adjective + _SILENT_E * silent_e
+
+
 @lru_cache(maxsize=1 << 16)
 def _read_ending(letters: str, stemmer: str) -> int:
-    """What a word's last letters say. A silent e, which stems lack, tells France from francs."""
-    if stemmer == "en":
-        patterns = {PLURAL: "[^isu]s$", ADJECTIVE: "ic$", _SILENT_E: "[^hijosxyz]es?$"}
-        return DECLENSIONS | sum(mark for mark, pattern in patterns.items() if re.search(pattern, letters))
+    """The declensions that a word's last letters fit."""
     declensions, letters = [each.split() for each in GRAMMARS[stemmer].declensions], "".join(map(plain_letter, letters))
     ending = max((each for endings in declensions for each in endings if letters.endswith(each)), key=len, default="")
     return sum(1 << bit for bit, endings in enumerate(declensions) if ending in endings)

@@ -24,7 +24,7 @@ from ddml_spark.kernels.mentions.spelling import JOINED_LEFT, JOINED_RIGHT, MAX_
 from ddml_spark.kernels.prefetch import prefetch
 
 _MOST_A_TOKEN = 64  # names, and as many labels
-_TOKENS_AHEAD, _CACHED_BITS = 8, 18  # a sieve larger than the cache is read ahead
+_TOKENS_AHEAD, _WORDS_AHEAD, _CACHED_BITS = 64, 3, 18  # an index larger than the cache is read ahead
 _SPACE, _COMMA = b" ,"
 
 # What is known of each word as a name by itself. Where it stands alone, its mentions are always the same, so those
@@ -36,7 +36,8 @@ def match_names(tokens: Tokens, words: Words, index: NameIndex) -> tuple[np.ndar
     """Offsets by text, and MENTION records that lack their wording and context."""
     offsets, alone = np.zeros(len(tokens.indptr), np.int64), np.empty(len(words.hashes), _ALONE)
     room = 6 * len(tokens.records) + 4 * _MOST_A_TOKEN  # memory that stays untouched costs nothing
-    while not _match(tokens, words, index, trait_table(), alone, offsets, found := np.empty(room, MENTION)):
+    spare = np.empty((3, _TOKENS_AHEAD * _WORDS_AHEAD * (AS_LABEL + 1)), np.int64)
+    while not _match(tokens, words, index, trait_table(), alone, spare, offsets, found := np.empty(room, MENTION)):
         room *= 4
     return offsets, found[: offsets[-1]]
 
@@ -48,6 +49,7 @@ def _match(
     index: NameIndex,
     table: np.ndarray,
     alone: np.ndarray,
+    spare: np.ndarray,
     offsets: np.ndarray,
     found: np.ndarray,
 ) -> bool:
@@ -60,11 +62,11 @@ def _match(
         records = tokens.records[tokens.indptr[row] : tokens.indptr[row + 1]]
         reach = -1  # the last token of any title that began earlier
         for first in range(len(records)):
-            if index.bits > _CACHED_BITS:
-                key = _pair_key(records, first + _TOKENS_AHEAD, words.hashes)
-                prefetch(index.sieve, np.int64(sieve_cell(key, index.bits)[0]))
+            if index.bits > _CACHED_BITS and first % _TOKENS_AHEAD == 0:
+                _read_ahead(records[first:], words.hashes, index, alone, spare)
             token, word = records[first], records[first].word
-            known, goes_on = alone[word], may_hold(index.sieve, index.bits, _pair_key(records, first, words.hashes))
+            known = alone[word]
+            goes_on = may_hold(index.sieve, index.bits, _continuation_at(records, first, 1, words.hashes))
             goes_on |= words.next_reading[word] >= 0
             if not (goes_on | (known.forms > 0)):
                 continue
@@ -87,6 +89,50 @@ def _match(
 
 
 @inlined
+def _read_ahead(tokens: np.ndarray, hashes: np.ndarray, index: NameIndex, alone: np.ndarray, spare: np.ndarray) -> None:
+    """Bring into the cache the names that the next tokens may start. No loop branches on what it reads, so the misses
+    overlap, where `_match_at` would wait for each."""
+    firsts, cells, keys = spare[0], spare[1], spare[2].view(np.uint64)
+    n_firsts, n_cells = min(len(tokens), _TOKENS_AHEAD), 0
+    for first in range(n_firsts):
+        firsts[first] = first
+        prefetch(hashes, tokens[first].word * hashes.shape[1])
+        prefetch(alone, tokens[first].word)
+    for n_before in range(_WORDS_AHEAD):
+        for at in range(n_firsts):
+            phrase, word = _phrase_at(tokens, firsts[at], n_before, hashes)
+            likely = _likely_forms(index, phrase, hashes, word) if n_before else alone[word].forms
+            for form in range(AS_LABEL + 1):
+                cells[np.uint64(n_cells)] = sieve_cell(phrase_key(phrase, hashes[word], form), index.bits)[0]
+                n_cells += likely >> form & 1
+        if n_before + 1 == _WORDS_AHEAD:
+            break
+        for at in range(n_firsts):
+            keys[at] = _continuation_at(tokens, firsts[at], n_before + 1, hashes)
+            prefetch(index.sieve, np.int64(sieve_cell(keys[at], index.bits)[0]))
+        n_kept = 0
+        for at in range(n_firsts):
+            firsts[np.uint64(n_kept)] = firsts[at]
+            n_kept += may_hold(index.sieve, index.bits, keys[at])
+        n_firsts = n_kept
+    for at in range(n_cells):
+        prefetch(index.starts, cells[at])
+    for at in range(n_cells):
+        start = np.int64(index.starts[np.uint64(cells[at])])
+        prefetch(index.names, start)
+        prefetch(index.names, start + 2)
+
+
+@inlined
+def _phrase_at(tokens: np.ndarray, first: int, n_words: int, hashes: np.ndarray) -> tuple[Phrase, np.uint64]:
+    """So many words from a token on, and the next word. Past the end, the last token stands in."""
+    phrase, last = no_words(), len(tokens) - 1
+    for at in range(first, first + n_words):
+        phrase = extended(phrase, hashes[np.uint64(tokens[np.uint64(min(at, last))].word)])
+    return phrase, np.uint64(tokens[np.uint64(min(first + n_words, last))].word)
+
+
+@inlined
 def _is_free(text: np.ndarray, token: Record) -> bool:
     """Whether no symbol or other word touches a token."""
     if token.start == 0 or token.end == len(text) or token.flags & (JOINED_LEFT | JOINED_RIGHT):
@@ -95,11 +141,9 @@ def _is_free(text: np.ndarray, token: Record) -> bool:
 
 
 @inlined
-def _pair_key(tokens: np.ndarray, first: int, hashes: np.ndarray) -> np.uint64:
-    """The continuation key of a token and the next. Past the end, the last token stands in."""
-    last = len(tokens) - 1
-    one, other = tokens[np.uint64(min(first, last))].word, tokens[np.uint64(min(first + 1, last))].word
-    return continuation_key(extended(no_words(), hashes[np.uint64(one)]), hashes[np.uint64(other)])
+def _continuation_at(tokens: np.ndarray, first: int, n_words: int, hashes: np.ndarray) -> np.uint64:
+    phrase, word = _phrase_at(tokens, first, n_words, hashes)
+    return continuation_key(phrase, hashes[word])
 
 
 @inlined
