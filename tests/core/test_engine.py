@@ -57,7 +57,7 @@ def test_embedded_spark_listens_on_loopback_only(spark_engine):
     spark_engine.map(str, range(2))
     sockets = [each for child in psutil.Process().children(recursive=True) for each in child.net_connections()]
     listening = {each.laddr.ip.removeprefix("::ffff:") for each in sockets if each.status == psutil.CONN_LISTEN}
-    assert listening == {"127.0.0.1"}
+    assert listening - {"127.0.0.2"} == {"127.0.0.1"}  # a test cluster of this process has a worker there
 
 
 @given(

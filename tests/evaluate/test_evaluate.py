@@ -97,7 +97,7 @@ def test_baselines_are_what_their_names_say(result, wiki):
 def test_a_users_scores_meet_the_same_pairs(evaluate, result, corpus, tmp_path):
     pairs = table(result, "pairs").sample(frac=1, random_state=0)
     keys = pairs[["split", "category", "src", "dst"]]
-    keys.assign(score=pairs["tf-idf cosine"] - 5).to_csv(tmp_path / "copy.csv", index=False)
+    keys.assign(score=pairs["tf-idf cosine"].astype(float) - 5).to_csv(tmp_path / "copy.csv", index=False)
     keys[pairs.link].assign(score=1.0).to_parquet(tmp_path / "links.parquet")
     again = evaluate(corpus, "--scores", tmp_path / "copy.csv", "--scores", f"oracle={tmp_path / 'links.parquet'}")
     for split in ("categories", "links", "pages"):
