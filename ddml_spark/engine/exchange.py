@@ -5,6 +5,7 @@ Either way, what one task sends to another is a cell: an Arrow IPC stream of one
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -25,18 +26,22 @@ class Exchange(ABC):
 
     def send(self, rows: pa.Table, buckets: np.ndarray, channel: str = ROWS) -> None:
         """Send each row to its bucket, keeping the rows' order within it. A task sends once on a channel."""
+        from ddml_spark.kernels.dealing import dealt
         from ddml_spark.kernels.names import grouped
 
         # NumPy sorts 16-bit keys by radix, in linear time.
-        buckets = buckets.astype(np.min_scalar_type(self.n_buckets))
-        order = np.argsort(buckets, kind="stable")
-        columns = [
-            grouped(column, buckets, self.n_buckets)
-            if column.type == pa.string() and not column.null_count
-            else column.take(order)
-            for column in rows.columns
-        ]
-        self.send_runs(pa.table(columns, schema=rows.schema), np.bincount(buckets, minlength=self.n_buckets), channel)
+        buckets = buckets.astype(np.uint16 if self.n_buckets <= 1 << 16 else np.uint32, copy=False)
+        lengths = np.bincount(buckets, minlength=self.n_buckets)
+        order = cache(lambda: np.argsort(buckets, kind="stable"))
+
+        def in_order(column: pa.ChunkedArray) -> Any:
+            if column.type == pa.string() and not column.null_count:
+                return grouped(column, buckets, self.n_buckets)
+            if column.type == pa.int32() and not column.null_count:
+                return dealt(column.to_numpy(), buckets, offsets_of(lengths))
+            return column.take(order())
+
+        self.send_runs(pa.table(list(map(in_order, rows.columns)), schema=rows.schema), lengths, channel)
 
     @abstractmethod
     def send_runs(self, rows: pa.Table, lengths: np.ndarray | Sequence[int], channel: str = ROWS) -> None:

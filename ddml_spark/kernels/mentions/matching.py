@@ -147,7 +147,7 @@ def _continuation_at(tokens: np.ndarray, first: int, n_words: int, hashes: np.nd
 
 
 @inlined
-def _likely_forms(index: NameIndex, phrase: Phrase, hashes: np.ndarray, word: int) -> int:
+def _likely_forms(index: NameIndex, phrase: Phrase, hashes: np.ndarray, word: int | np.uint64) -> int:
     """A bit for each form of a phrase and one more word that passes the sieve."""
     likely = 0
     for form in range(AS_LABEL + 1):

@@ -81,7 +81,8 @@ class Router:
 
 def _links(spool: Spool, ids: PageIds) -> tuple[pa.Table, Counter[str]]:
     rows = spool.table("links")
-    src, dst = ids.as_owner.take(rows["src"].to_numpy()), ids.as_target.take(rows["dst"].to_numpy())
+    # NumPy would first widen the positions.
+    src, dst = pc.take(ids.as_owner, rows["src"]).to_numpy(), pc.take(ids.as_target, rows["dst"]).to_numpy()
     columns = {"src": src, "dst": dst}
     faults = {
         "links of older copies of pages": src == SUPERSEDED,
