@@ -28,6 +28,7 @@ lint: .venv/with-test
 	$(BIN)/lint-imports
 
 benchmarks: .venv/with-benchmarks java
+	$(BIN)/ddml compile
 	$(BIN)/python -m benchmarks
 
 java: | $(BIN)/python

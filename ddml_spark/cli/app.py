@@ -21,7 +21,7 @@ from ddml_spark.kernels.importing import spare_pandas
 _COMMANDS = {
     "The main job": ("demo", "run", "apply", "check", "fetch"),
     "Its stages, one by one": ("ingest", "features", "train", "score", "suggest", "rank", "classify", "evaluate"),
-    "More": ("communities", "paper", "show", "report", "doctor", "settings", "pack"),
+    "More": ("communities", "paper", "show", "report", "doctor", "settings", "compile", "pack"),
 }
 BAD_INPUT, PLATFORM_FAILED, INTERRUPTED = 1, 3, 130
 

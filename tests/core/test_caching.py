@@ -34,3 +34,8 @@ def test_a_shipped_kernel_survives_a_move_but_not_an_edit_of_what_it_calls(tmp_p
     assert result_and_hits(moved, tmp_path / "empty") == (2, 1)
     (moved / kernels / "step.py").write_text(HELPER.format(5))
     assert result_and_hits(moved, tmp_path / "empty") == (10, 0)
+
+
+def test_the_trials_that_compile_a_wheels_kernels_succeed(ddml):
+    done = ddml("compile")
+    assert done.exit_code == 0, done.stderr

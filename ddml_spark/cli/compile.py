@@ -1,0 +1,62 @@
+"""`ddml compile`."""
+
+import os
+import random
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from ddml_spark.errors import PlatformError
+
+_PAGES = 200
+# Numba learns a kernel's types from a call. It compiles one kernel at a time, so each list gets a core.
+_COMMANDS = (
+    ("run notes --out run", "check notes --fail-on orphan", "suggest run --draft notes/0.md --out draft"),
+    (
+        "ingest wiki.xml.bz2 --out wiki",
+        "rank --links links.tsv --method pagerank --top all --out pagerank",
+        "rank --links quoted.csv --query 0 --out near",
+        "classify --links links.tsv --docs notes --labels labels.tsv --out labels",
+        "run wiki.xml.bz2 --out wiki-run",
+    ),
+)
+
+
+def command() -> None:
+    """Compile the kernels of the usual jobs now, instead of at their first use."""
+    from ddml_spark.engine.progress import progress
+    from ddml_spark.kernels.caching import own_folder
+
+    with tempfile.TemporaryDirectory() as folder, progress("Compiling"), ThreadPoolExecutor() as pool:
+        _write_inputs(Path(folder))
+        list(pool.map(partial(_run_each, folder), _COMMANDS))
+    print(f"The kernels are compiled. Those that did not come with the package are in {own_folder()}")
+
+
+def _run_each(folder: str, commands: tuple[str, ...]) -> None:
+    # The package may have been found in the working directory.
+    start = f"import sys; sys.path.insert(0, {os.fspath(Path(__file__).parents[2])!r}); import ddml_spark.__main__"
+    for line in commands:
+        done = subprocess.run([sys.executable, "-c", start, *line.split()], cwd=folder, capture_output=True, text=True)
+        if done.returncode:
+            raise PlatformError(f"The trial `ddml {line}` failed:\n{done.stderr}")
+
+
+def _write_inputs(folder: Path) -> None:
+    from ddml_spark.sources.generated_subjects import NAME_ENDINGS, NAME_STARTS
+    from ddml_spark.sources.generated_wiki import write_wiki
+
+    write_wiki(folder / "wiki.xml.bz2", _PAGES)
+    draw, pages = random.Random(0), range(_PAGES)
+    words = [start + ending for start in NAME_STARTS.split() for ending in NAME_ENDINGS.split()]
+    links = {page: [(page + 1) % _PAGES, *draw.sample(pages, 5)] for page in pages}
+    (folder / "notes").mkdir()
+    for page, targets in links.items():
+        text = " ".join(f"{' '.join(draw.choices(words, k=9))} [[{to}|{words[to]}]]." for to in targets)
+        (folder / "notes" / f"{page}.md").write_text(f"# {words[page]}\n\n{text} #tag{page % 4}\n")
+    (folder / "links.tsv").write_text("src\tdst\n" + "".join(f"{a}\t{b}\n" for a in pages for b in links[a]))
+    (folder / "quoted.csv").write_text('src,dst\n"0","1"\n')
+    (folder / "labels.tsv").write_text("name\tlabel\n" + "".join(f"{page}\t{page % 3}\n" for page in pages[::4]))
