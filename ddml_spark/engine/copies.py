@@ -76,11 +76,18 @@ def fetched(name: str, remote: pa.NativeFile) -> pa.Buffer | None:
         return content
 
 
-def _make_room(folder: Path, size: int) -> None:
+def keep(uploaded: str) -> None:
+    """Take a local file that has just been uploaded as the copy, if there is room, so that it is not fetched back."""
+    if _make_room(folder := local_folder(), 0):
+        with pa.OSFile(uploaded) as file:
+            os.replace(uploaded, folder / name_of(file))
+
+
+def _make_room(folder: Path, size: int) -> bool:
     """Drop the copies that have gone unused longest. Those in use are mapped, so dropping them would free nothing."""
     disk = shutil.disk_usage(folder)
     if (lacking := size + _FREE_SHARE * disk.total - disk.free) <= 0:
-        return
+        return True
     # Another worker may be making room too.
     with suppress(FileNotFoundError):
         for used, n_bytes, path in sorted((p.stat().st_mtime, p.stat().st_size, p) for p in folder.glob("*.copy")):
@@ -88,3 +95,4 @@ def _make_room(folder: Path, size: int) -> None:
                 break
             path.unlink()
             lacking -= n_bytes
+    return lacking <= 0

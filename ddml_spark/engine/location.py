@@ -167,7 +167,7 @@ class Location:
             return bytes(file.read())
 
     @contextmanager
-    def create(self) -> Iterator[pa.NativeFile]:
+    def create(self, *, keep_copy: bool = False) -> Iterator[pa.NativeFile]:
         """A stream whose file appears only when it is whole. A failure leaves any earlier file as it was."""
         # The content is written on this machine first, since a remote stream that is cut short commits what it has.
         local = (self.parent if self.is_local else Location.of(copies.local_folder())) / filesystems.partial_name()
@@ -176,6 +176,8 @@ class Location:
             with local.filesystem.open_output_stream(local.path, compression=None) as stream:
                 yield stream
             self._commit(local)
+            if keep_copy and not self.is_local:
+                copies.keep(local.uri)
         finally:
             with suppress(OSError):
                 os.remove(local.uri)
@@ -216,7 +218,7 @@ class Location:
                 raise damaged(self, str(error)) from None
 
     def save_arrays(self, **named: Any) -> None:
-        with self.create() as stream:
+        with self.create(keep_copy=True) as stream:
             arrays.write(named, stream)
 
     def load_arrays(self) -> dict[str, Any]:

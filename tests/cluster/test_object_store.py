@@ -132,8 +132,10 @@ def test_the_workers_of_an_executor_fetch_a_file_once(s3, tmp_path):
     assert [int(worker.communicate()[0]) for worker in workers] == [(1 << 20) - 1] * 3
     assert s3.traffic()[1] - before == pytest.approx(file.size(), rel=0.01)
 
+    before = s3.traffic()[1]
     file.save_arrays(values=np.zeros(1 << 20, np.int64))
     assert not file.load_arrays()["values"].any()
+    assert s3.traffic()[1] - before < 1000  # its writer has a copy
     file.write_bytes(file.read_bytes()[::-1])
     with pytest.raises(DamagedOutput):
         file.load_arrays()
