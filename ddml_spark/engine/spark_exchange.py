@@ -1,5 +1,6 @@
 """The exchange between Spark's tasks: cells are binary values, and `repartition` takes each to its bucket.
 
+A large cell crosses in pieces, since the JVM holds several copies of each value.
 The tasks' results travel on a channel of their own, from round to round, until the driver collects them.
 """
 
@@ -17,10 +18,11 @@ from pyspark import cloudpickle
 from ddml_spark.engine.exchange import ROWS, Exchange, write_cells
 from ddml_spark.errors import DdmlError
 
-SCHEMA = "key int, bucket int, sender int, channel string, cell binary"
+SCHEMA = "key int, bucket int, sender int, channel string, start long, cell binary"
 RESULTS = "results"
 _BATCH_BYTES = 8 << 20
-_MOST_CELL_BYTES = (1 << 31) - 2 * _BATCH_BYTES
+
+Pieces = dict[int, pa.Buffer]  # of a cell, by where they start
 
 
 class Outcome(NamedTuple):
@@ -31,7 +33,7 @@ class Outcome(NamedTuple):
 
 
 class SparkExchange(Exchange):
-    def __init__(self, number: int, n_buckets: int, received: dict[str, dict[int, pa.Buffer]]) -> None:
+    def __init__(self, number: int, n_buckets: int, received: dict[str, dict[int, Pieces]]) -> None:
         super().__init__(n_buckets)
         self._number, self._received = number, received
         self.batches: list[pa.RecordBatch] = []
@@ -39,12 +41,10 @@ class SparkExchange(Exchange):
     def send_runs(self, rows: pa.Table, lengths: np.ndarray | Sequence[int], channel: str = ROWS) -> None:
         stream = pa.BufferOutputStream()
         starts = write_cells(stream, rows, lengths)
-        if np.diff(starts).max() > _MOST_CELL_BYTES:
-            raise DdmlError("One task would send another over 2 GiB. Ingest with a smaller ingest.block_bytes.")
         self._add(channel, stream.getvalue(), starts)
 
     def _cells(self, channel: str) -> dict[int, pa.Buffer]:
-        return self._received.get(channel, {})
+        return {sender: _whole(pieces) for sender, pieces in self._received.get(channel, {}).items()}
 
     def outcomes(self) -> list[Outcome]:
         return [outcome for cell in self._cells(RESULTS).values() for outcome in pickle.loads(cell)]
@@ -63,20 +63,27 @@ class SparkExchange(Exchange):
         cells = [(cell := cloudpickle.dumps(share)) + bytes(-len(cell) % 8) for share in shares]
         self._add(RESULTS, pa.py_buffer(b"".join(cells)), np.cumsum([0, *map(len, cells)]), first)
 
-    def _add(self, channel: str, content: pa.Buffer, starts: np.ndarray, first_bucket: int = 0) -> None:
+    def _add(self, channel: str, content: pa.Buffer, cells: np.ndarray, first_bucket: int = 0) -> None:
+        starts = np.concatenate([*(np.arange(*ends, _BATCH_BYTES) for ends in pairwise(cells)), cells[-1:]])
         cuts = np.flatnonzero(np.diff(starts[:-1] // _BATCH_BYTES, prepend=-1)).tolist()
         for first, stop in pairwise([*cuts, len(starts) - 1]):
             offsets, count = (starts[first : stop + 1] - starts[first]).astype(np.int32), stop - first
             buffers = [None, pa.py_buffer(offsets), content[starts[first] : starts[stop]]]
-            buckets = np.arange(first, stop, dtype=np.int32) + first_bucket
+            buckets = (np.searchsorted(cells, starts[first:stop], side="right") - 1 + first_bucket).astype(np.int32)
             columns = {
                 "key": partition_keys(self.n_buckets)[buckets],
                 "bucket": buckets,
                 "sender": np.full(count, self._number, np.int32),
                 "channel": pa.repeat(channel, count),
+                "start": starts[first:stop],
                 "cell": pa.Array.from_buffers(pa.binary(), count, buffers),
             }
             self.batches.append(pa.record_batch(columns))
+
+
+def _whole(pieces: Pieces) -> pa.Buffer:
+    ordered = [pieces[start] for start in sorted(pieces)]
+    return ordered[0] if len(ordered) == 1 else pa.py_buffer(b"".join(ordered))
 
 
 def failures(outcomes: Iterable[Outcome]) -> list[Outcome]:
@@ -88,14 +95,14 @@ def run_partition(
     run: Callable[[int, Exchange], Outcome], n_buckets: int, batches: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
     """Run the task of each bucket in one of Spark's partitions. The first round's rows are bare task numbers."""
-    received: dict[int, dict[str, dict[int, pa.Buffer]]] = defaultdict(lambda: defaultdict(dict))
+    received: dict[int, dict[str, dict[int, Pieces]]] = defaultdict(lambda: defaultdict(dict))
     for batch in batches:
         if batch.num_columns == 1:
             received.update({number: {} for number in batch[0].to_pylist()})
             continue
-        addresses = (batch[name].to_pylist() for name in ("bucket", "channel", "sender"))
-        for bucket, channel, sender, cell in zip(*addresses, batch["cell"], strict=True):
-            received[bucket][channel][sender] = cell.as_buffer()
+        addresses = (batch[name].to_pylist() for name in ("bucket", "channel", "sender", "start"))
+        for bucket, channel, sender, start, cell in zip(*addresses, batch["cell"], strict=True):
+            received[bucket][channel].setdefault(sender, {})[start] = cell.as_buffer()
     for number in sorted(received):
         exchange = SparkExchange(number, n_buckets, received.pop(number))
         outcomes = exchange.outcomes()

@@ -48,7 +48,7 @@ def test_rows_arrive_in_order(engine, shares):
 def test_a_bucket_is_whole_however_spark_cuts_its_batches(spark_engine, batch_size):
     spark_engine.spark.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", batch_size)
     try:
-        check_grouping(spark_engine, [["a", "bc", "x" * (9 << 20)], ["", "é"], ["def", "g"]], 3)
+        check_grouping(spark_engine, [["a", "bc", "xyz" * (6 << 20)], ["", "é"], ["def", "g"]], 3)
     finally:
         spark_engine.spark.conf.unset("spark.sql.execution.arrow.maxRecordsPerBatch")
 

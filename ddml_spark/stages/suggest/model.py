@@ -4,9 +4,10 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from ddml_spark.config import Settings
-from ddml_spark.engine.location import Location
+from ddml_spark.engine.exchange import Exchange, Round
 from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError, MissingInput
 from ddml_spark.kernels.ddml.parameters import Parameters
@@ -15,7 +16,7 @@ from ddml_spark.linking.ranker import Examples, Ranker
 from ddml_spark.linking.scorer import Scorer
 from ddml_spark.linking.signals import default_signals
 from ddml_spark.linking.sources import View
-from ddml_spark.linking.training import Fold, examples_of, joined, plan_folds
+from ddml_spark.linking.training import Fold, examples_of, plan_folds
 from ddml_spark.stages.index import index_of
 from ddml_spark.stages.train.stochastic import Descent
 from ddml_spark.store.corpus import Corpus
@@ -51,10 +52,10 @@ def trained_scorer(engine: Engine, corpus: Corpus, settings: Settings, model: Mo
     if "vectors" in view.holds:
         parameters, rounds = engine.call_with_rounds(partial(_fit_metric, view.index, seed))
     folds = engine.call(partial(plan_folds, view, wanted, seed))
-    files = [engine.scratch() for _ in folds]
-    sample = partial(_save_examples, view, untrained, rounds, wanted.budget(corpus.n_pages, top=0))
-    engine.map(sample, zip(folds, files, strict=True), "Hiding links")
-    ranker, hidden_links, examples = engine.call(partial(_fit, view.holds, wanted.without, files, seed), "Learning")
+    sample = partial(_send_examples, view, untrained, rounds, wanted.budget(corpus.n_pages, top=0), folds)
+    _, [(ranker, hidden_links, examples)] = engine.chain(
+        Round(sample, len(folds), "Hiding links"), Round(partial(_fit, view.holds, wanted.without, seed), 1, "Learning")
+    )
     facts: dict[str, Any] = {kind: kind in view.holds for kind in ("words", "vectors")} | {
         "mentions": "text" in view.holds
     }
@@ -109,12 +110,15 @@ def _fit_metric(index: Index, seed: int, engine: Engine) -> tuple[Parameters, in
     return parameters, len(aucs) - 1 - int(np.argmax(aucs[::-1]))
 
 
-def _save_examples(view: View, untrained: Ranker, rounds: int | None, budget: int, work: tuple[Fold, Location]) -> None:
-    fold, file = work
-    file.save_arrays(**examples_of(view, untrained, rounds, budget, fold)._asdict())
+def _send_examples(
+    view: View, untrained: Ranker, rounds: int | None, budget: int, folds: list[Fold], number: int, exchange: Exchange
+) -> None:
+    for name, array in examples_of(view, untrained, rounds, budget, folds[number])._asdict().items():
+        exchange.send_runs(pa.table({name: array.ravel()}), [array.size], name)
 
 
-def _fit(holds: frozenset[str], without: list[str], files: list[Location], seed: int) -> tuple[Ranker, int, int]:
+def _fit(holds: frozenset[str], without: list[str], seed: int, _: int, exchange: Exchange) -> tuple[Ranker, int, int]:
     signals = default_signals(holds, without)
-    examples = joined([Examples(**file.load_arrays()) for file in files], Ranker.untrained(signals))
+    rows, *rest = (exchange.receive(name)[name].to_numpy() for name in Examples._fields)
+    examples = Examples(rows.reshape(-1, len(Ranker.untrained(signals).features)), *rest)
     return Ranker.fit(signals, examples, seed, _TREES), int(examples.labels.sum()), len(examples.labels)
