@@ -51,15 +51,17 @@ class LinkGraph(NamedTuple):
         return self.degrees.take(pages) > 0
 
     def arrays(self) -> dict[str, Any]:
-        matrices = {
-            f"{name}_{field}": getattr(getattr(self, name), field) for name in _MATRICES for field in Csr._fields
-        }
+        names = _MATRICES[-1:] if self.symmetric else _MATRICES
+        matrices = {f"{name}_{field}": getattr(getattr(self, name), field) for name in names for field in Csr._fields}
         return matrices | {name: getattr(self, name) for name in self._fields[len(_MATRICES) :]}
 
     @classmethod
     def stored(cls, index: Index) -> "LinkGraph":
         arrays = index.arrays("graph")
-        matrices = (Csr(*(arrays[f"{name}_{field}"] for field in Csr._fields)) for name in _MATRICES)
+        names = _MATRICES[-1:] if arrays["symmetric"] else _MATRICES
+        matrices = [Csr(*(arrays[f"{name}_{field}"] for field in Csr._fields)) for name in names]
+        if arrays["symmetric"]:
+            matrices[:0] = [matrices[0]._replace(weights=NO_WEIGHTS)] * 2
         return cls(*matrices, *(arrays[name] for name in cls._fields[len(_MATRICES) :]))  # type: ignore[arg-type]
 
 
