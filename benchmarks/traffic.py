@@ -1,5 +1,6 @@
 """What a cluster asks of an object store, at two sizes."""
 
+import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,8 +18,19 @@ from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.manifest import Stored
 from tests.cluster.servers import DRIVER_CONF, LOOPBACK, ON_EXECUTORS, WEED, Cluster, Store, object_store, standalone
 
-_PAGES, _BLOCK_BYTES = 200_000, 2 << 20
-_MOST_READS = 8
+_PAGES, _BLOCK_BYTES = 50_000, 1 << 20
+_MOST_READS, _MOST_DRIVER_BYTES = 8, 1 << 30
+_EXECUTORS = 2
+_CONF = DRIVER_CONF | {
+    "spark.driver.memory": "512m",
+    "spark.executor.memory": "1g",
+    # Or a short job would be over before its second executor had fetched anything.
+    "spark.cores.max": _EXECUTORS,
+    "spark.scheduler.minRegisteredResourcesRatio": 1,
+    "spark.eventLog.enabled": "true",
+    "spark.eventLog.compress": "false",
+    "spark.eventLog.rolling.enabled": "false",
+}
 
 
 class Traffic(NamedTuple):
@@ -30,9 +42,11 @@ class Traffic(NamedTuple):
 @benchmark
 def object_store_traffic(folder: Path, scale: float) -> Iterator[Row]:
     """Whole commands on a standalone cluster of two executors, whose only storage is a SeaweedFS server. The server
-    counts the requests and bytes. Each arrow goes from a generated wiki of 20,000 pages to one of 200,000, both in
-    blocks of 2 MiB. Every command starts with empty caches. `suggest` builds the index, which the later ones read.
-    The figures of `rank` are divided by its sweeps. The driver's memory is its Python's and its JVM's, of 512 MiB."""
+    counts the requests and bytes. Each arrow goes from a generated wiki of 5,000 pages to one of 50,000, both in
+    blocks of 1 MiB. Every command starts with empty caches, and both executors must run some of its tasks. `suggest`
+    builds the index, which `score` reads. At both sizes `score` uses one model, trained on the small wiki and not
+    counted. The counts of `rank` are divided by its sweeps. The driver's memory is its Python's and its JVM's, which
+    has 512 MiB of heap."""
     with (
         object_store(WEED, folder, "ddml") as store,
         patch.dict(os.environ, LOOPBACK | store.env),
@@ -48,15 +62,17 @@ def object_store_traffic(folder: Path, scale: float) -> Iterator[Row]:
 
 
 def _commands(cluster: Cluster, store: Store, folder: Path, pages: int, block_bytes: int) -> dict[str, Traffic]:
-    root, found = Location(f"s3a://ddml/{pages}"), {}
-    conf = DRIVER_CONF | store.on_executors() | {"spark.driver.memory": "512m"}
-    conf |= {"spark.executor.memory": "1g", "ingest.block_bytes": block_bytes, "ingest.split_bytes": 2 * block_bytes}
+    root, model, found = Location(f"s3a://ddml/{pages}"), Location("s3a://ddml/model"), {}
+    conf = _CONF | store.on_executors() | {"ingest.block_bytes": block_bytes, "ingest.split_bytes": 2 * block_bytes}
     options = ["--master", cluster.url, ON_EXECUTORS, *(f"--set={key}={value}" for key, value in conf.items())]
 
     def measure(work: str, out: str, *arguments: object) -> None:
+        (events := folder / f"events-{pages}-{out}").mkdir()
         before = store.traffic()
-        usage = ddml(*arguments, *options, "--out", root / out)
+        usage = ddml(*arguments, *options, f"--set=spark.eventLog.dir={events}", "--out", root / out)
         counts = np.subtract(store.traffic(), before)
+        if (busy := _busy_executors(events)) != _EXECUTORS:
+            raise RuntimeError(f"{work} of {pages:,} pages ran on {busy} executors, not on {_EXECUTORS}.")
         sweeps = Stored.open(root / out).manifest["sweeps"] if out == "ranks" else 1
         found[work] = Traffic(usage, counts / sweeps, Corpus.open(corpus))
 
@@ -65,14 +81,17 @@ def _commands(cluster: Cluster, store: Store, folder: Path, pages: int, block_by
     (root / wiki.name).write_bytes(wiki.read_bytes())
     measure("`ingest`", "corpus", "ingest", root / wiki.name)
     measure("`suggest`", "suggestions", "suggest", corpus)
-    measure("`train`", "model", "train", corpus)
-    measure("`score`", "links", "score", corpus, "--model", root / "model")
-    names = Corpus.open(corpus).names()
-    seeds = names[:: len(names) // 40].to_pylist()
-    (folder / "seeds.tsv").write_text("name\tlabel\n" + "".join(f"{name}\t{i % 4}\n" for i, name in enumerate(seeds)))
-    measure("`classify`", "labels", "classify", corpus, "--labels", folder / "seeds.tsv")
-    measure("`rank --plan partitioned`, a sweep", "ranks", "rank", corpus, "--query", seeds[1], "--plan=partitioned")
+    if not model.exists():
+        ddml("train", corpus, "--out", model)
+    measure("`score`", "links", "score", corpus, "--model", model)
+    query = Corpus.open(corpus).names()[pages // 2]
+    measure("`rank --plan partitioned`, a sweep", "ranks", "rank", corpus, "--query", query, "--plan=partitioned")
     return found
+
+
+def _busy_executors(folder: Path) -> int:
+    events = (json.loads(line) for log in folder.glob("app-*") for line in log.read_text().splitlines())
+    return len({each["Task Info"]["Executor ID"] for each in events if each["Event"] == "SparkListenerTaskEnd"})
 
 
 def _note(small: Traffic, large: Traffic) -> str:
@@ -81,12 +100,15 @@ def _note(small: Traffic, large: Traffic) -> str:
         digits = 1 if size > 1 else 0
         return f"{before / size:,.{digits}f} → {after / size:,.{digits}f} {unit} ({after / before:.1f}-fold{over})"
 
-    reads = [each.counts[1] / sum(each.corpus.manifest["files"].values()) for each in (small, large)]
+    stored = [sum(each.corpus.manifest["files"].values()) for each in (small, large)]
+    reads = small.counts[1] / stored[0], large.counts[1] / stored[1]
     notes = [
         f"{small.corpus.n_blocks} → {large.corpus.n_blocks} blocks",
+        f"corpus {stored[0] / 2**20:,.1f} → {stored[1] / 2**20:,.1f} MiB",
         *map(grown, small.counts, large.counts, ("requests", "MiB read", "MiB written"), (1, 1 << 20, 1 << 20)),
         f"reads {reads[0]:.2f} → {reads[1]:.2f} times the corpus"
         + f", **over {_MOST_READS}**" * bool(max(reads) > _MOST_READS),
-        f"driver {small.usage.peak_bytes / 2**30:.2f} → {large.usage.peak_bytes / 2**30:.2f} GiB",
+        f"driver {small.usage.peak_bytes / 2**30:.2f} → {large.usage.peak_bytes / 2**30:.2f} GiB"
+        + ", **over 1**" * (max(small.usage.peak_bytes, large.usage.peak_bytes) > _MOST_DRIVER_BYTES),
     ]
     return "; ".join(notes)
