@@ -37,13 +37,14 @@ class Traffic(NamedTuple):
     usage: Usage
     counts: np.ndarray  # requests, bytes read and bytes written
     corpus: Corpus
+    executors: int  # that ran the main step
 
 
 @benchmark
 def object_store_traffic(folder: Path, scale: float) -> Iterator[Row]:
     """Whole commands on a standalone cluster of two executors, whose only storage is a SeaweedFS server. The server
-    counts the requests and bytes. Each arrow goes from a generated wiki of 5,000 pages to one of 50,000, both in
-    blocks of 1 MiB. Every command starts with empty caches, and both executors must run some of its tasks. `suggest`
+    counts the requests and bytes. Each arrow goes from a generated wiki of 5,000 pages to one of 50,000, both in blocks
+    of 1 MiB. Every command starts with empty caches. The executors shown are those that ran its main step. `suggest`
     builds the index, which `score` reads. At both sizes `score` uses one model, trained on the small wiki and not
     counted. The counts of `rank` are divided by its sweeps. The driver's memory is its Python's and its JVM's, which
     has 512 MiB of heap."""
@@ -66,32 +67,34 @@ def _commands(cluster: Cluster, store: Store, folder: Path, pages: int, block_by
     conf = _CONF | store.on_executors() | {"ingest.block_bytes": block_bytes, "ingest.split_bytes": 2 * block_bytes}
     options = ["--master", cluster.url, ON_EXECUTORS, *(f"--set={key}={value}" for key, value in conf.items())]
 
-    def measure(work: str, out: str, *arguments: object) -> None:
+    def measure(work: str, step: str, out: str, *arguments: object) -> None:
         (events := folder / f"events-{pages}-{out}").mkdir()
         before = store.traffic()
         usage = ddml(*arguments, *options, f"--set=spark.eventLog.dir={events}", "--out", root / out)
         counts = np.subtract(store.traffic(), before)
-        if (busy := _busy_executors(events)) != _EXECUTORS:
-            raise RuntimeError(f"{work} of {pages:,} pages ran on {busy} executors, not on {_EXECUTORS}.")
         sweeps = Stored.open(root / out).manifest["sweeps"] if out == "ranks" else 1
-        found[work] = Traffic(usage, counts / sweeps, Corpus.open(corpus))
+        found[work] = Traffic(usage, counts / sweeps, Corpus.open(corpus), _executors(events, step))
 
     corpus, wiki = root / "corpus", folder / "wiki.xml"
     write_wiki(wiki, pages=pages, seed=1)
     (root / wiki.name).write_bytes(wiki.read_bytes())
-    measure("`ingest`", "corpus", "ingest", root / wiki.name)
-    measure("`suggest`", "suggestions", "suggest", corpus)
+    measure("`ingest`", "Writing the corpus", "corpus", "ingest", root / wiki.name)
+    measure("`suggest`", "Suggesting", "suggestions", "suggest", corpus)
     if not model.exists():
         ddml("train", corpus, "--out", model)
-    measure("`score`", "links", "score", corpus, "--model", model)
-    query = Corpus.open(corpus).names()[pages // 2]
-    measure("`rank --plan partitioned`, a sweep", "ranks", "rank", corpus, "--query", query, "--plan=partitioned")
+    measure("`score`", "Scoring categories", "links", "score", corpus, "--model", model)
+    query = "--query", Corpus.open(corpus).names()[pages // 2]
+    measure("`rank --plan partitioned`, a sweep", "sweep", "ranks", "rank", corpus, *query, "--plan=partitioned")
     return found
 
 
-def _busy_executors(folder: Path) -> int:
-    events = (json.loads(line) for log in folder.glob("app-*") for line in log.read_text().splitlines())
-    return len({each["Task Info"]["Executor ID"] for each in events if each["Event"] == "SparkListenerTaskEnd"})
+def _executors(folder: Path, step: str) -> int:
+    """How many ran tasks of the jobs whose description ends in `step`."""
+    events = [json.loads(line) for log in folder.glob("app-*") for line in log.read_text().splitlines()]
+    jobs, tasks = ([e for e in events if e["Event"] == f"SparkListener{kind}"] for kind in ("JobStart", "TaskEnd"))
+    chosen = (job for job in jobs if job["Properties"]["spark.job.description"].endswith(step))
+    stages = {stage for job in chosen for stage in job["Stage IDs"]}
+    return len({task["Task Info"]["Executor ID"] for task in tasks if task["Stage ID"] in stages})
 
 
 def _note(small: Traffic, large: Traffic) -> str:
@@ -103,7 +106,7 @@ def _note(small: Traffic, large: Traffic) -> str:
     stored = [sum(each.corpus.manifest["files"].values()) for each in (small, large)]
     reads = small.counts[1] / stored[0], large.counts[1] / stored[1]
     notes = [
-        f"{small.corpus.n_blocks} → {large.corpus.n_blocks} blocks",
+        f"{small.corpus.n_blocks} → {large.corpus.n_blocks} blocks on {small.executors} → {large.executors} executors",
         f"corpus {stored[0] / 2**20:,.1f} → {stored[1] / 2**20:,.1f} MiB",
         *map(grown, small.counts, large.counts, ("requests", "MiB read", "MiB written"), (1, 1 << 20, 1 << 20)),
         f"reads {reads[0]:.2f} → {reads[1]:.2f} times the corpus"
