@@ -41,7 +41,7 @@ class Rules:
     def parse(self, file: str, content: bytes) -> Note:
         """Raises BrokenNote."""
         broken: dict[str, str] = {}
-        notes = self.parse_many({file: content}, broken)
+        notes = self._parse_many({file: content}, broken)
         if broken:
             raise BrokenNote(broken[file])
         return with_places(*notes[file])
@@ -52,10 +52,10 @@ class Rules:
     def read_many(self, sizes: Mapping[str, int], broken: dict[str, str]) -> Iterator[tuple[Note, Unplaced | None]]:
         """An empty note for each one that cannot be read, which `broken` gets with the reason."""
         for some in grouped(list(sizes.items()), sizes.values(), _BYTES_AT_ONCE):
-            notes = self.parse_many(_each(self._content, dict(some), broken), broken)
+            notes = self._parse_many(_each(self._content, dict(some), broken), broken)
             yield from (notes.get(file) or (Note(), None) for file, _ in some)
 
-    def parse_many(self, contents: dict[str, bytes], broken: dict[str, str]) -> dict[str, tuple[Note, Unplaced | None]]:
+    def _parse_many(self, contents: dict[str, bytes], broken: dict[str, str]) -> dict[str, tuple[Note, Unplaced | None]]:
         """Each step takes all the notes before the next starts, so that its code stays in the processor's cache."""
         if self.dialect.name == "html":
             return _each(lambda _, content: (parse_page(content), None), contents, broken)
