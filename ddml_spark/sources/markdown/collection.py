@@ -55,7 +55,9 @@ class Rules:
             notes = self._parse_many(_each(self._content, dict(some), broken), broken)
             yield from (notes.get(file) or (Note(), None) for file, _ in some)
 
-    def _parse_many(self, contents: dict[str, bytes], broken: dict[str, str]) -> dict[str, tuple[Note, Unplaced | None]]:
+    def _parse_many(
+        self, contents: dict[str, bytes], broken: dict[str, str]
+    ) -> dict[str, tuple[Note, Unplaced | None]]:
         """Each step takes all the notes before the next starts, so that its code stays in the processor's cache."""
         if self.dialect.name == "html":
             return _each(lambda _, content: (parse_page(content), None), contents, broken)
