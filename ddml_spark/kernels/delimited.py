@@ -9,7 +9,8 @@ from ddml_spark.kernels.compiled import compiled
 QUOTE, BACKSLASH, SPACE = b'"\\ '
 NO_QUOTE = -1
 NO_COMMENTS, SPACED_COMMENTS, ALL_COMMENTS = range(3)  # which lines that start with # or % are comments
-_LF, _CR, _TAB, _HASH, _PERCENT = b"\n\r\t#%"
+_LF, _CR, _TAB, _HASH, _PERCENT, _ZERO, _NINE = b"\n\r\t#%09"
+_MOST_DIGITS = 9
 
 
 class Dialect(NamedTuple):
@@ -43,6 +44,37 @@ def standardise(data: bytes, dialect: Dialect, inside: bool = False) -> Rows:
     out = np.empty(len(data) + gaps, np.uint8)
     found = _standardise(np.frombuffer(data, np.uint8), *dialect, inside, out)
     return Rows(out[: found[0]].tobytes(), *found[1:])
+
+
+def decimal_pairs(rows: bytes, delimiter: int) -> np.ndarray | None:
+    r"""The two columns as uint32, if each row is just two numbers as Python would print them, of up to nine digits.
+
+    >>> decimal_pairs(b"1,20\r\n3,0\n", ord(",")).tolist(), decimal_pairs(b"1,02\n", ord(","))
+    ([[1, 3], [20, 0]], None)
+    """
+    columns = np.empty((2, len(rows) // 4 + 1), np.uint32)  # memory that stays untouched costs nothing
+    n_rows = _read_pairs(np.frombuffer(rows, np.uint8), delimiter, columns) if rows.endswith(b"\n") else -1
+    return columns[:, :n_rows] if n_rows >= 0 else None
+
+
+@compiled
+def _read_pairs(data: np.ndarray, delimiter: int, columns: np.ndarray) -> int:
+    """Returns the number of rows, or -1. The line feed that ends the data stops every loop."""
+    at = row = 0
+    while at < len(data):
+        for column in range(2):
+            start, value = at, 0
+            while _ZERO <= data[np.uint64(at)] <= _NINE:
+                value, at = 10 * value + data[np.uint64(at)] - _ZERO, at + 1
+            if not 0 < at - start <= (1 if data[np.uint64(start)] == _ZERO else _MOST_DIGITS):
+                return -1
+            if column and data[np.uint64(at)] == _CR:
+                at += 1
+            if data[np.uint64(at)] != (_LF if column else delimiter):
+                return -1
+            columns[column, np.uint64(row)], at = value, at + 1
+        row += 1
+    return row
 
 
 @compiled

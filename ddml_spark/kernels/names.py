@@ -23,14 +23,17 @@ _ZERO, _MOST_DIGITS = ord("0"), 9
 
 def encode(names: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
     """The distinct names in order of appearance, and each name's int32 position among them."""
-    names = _keys(names)
+    is_integer = pa.types.is_integer(names.type)
+    names = contiguous(names) if is_integer else as_strings(names)
     # Arrow's pool reuses its memory, where fresh pages would cost more than the hashing does.
     slots = np.frombuffer(pa.allocate_buffer(8 * (3 * len(names) // 2)), np.uint64)
-    firsts, positions = np.empty(len(names), np.int32), np.empty(len(names), np.int32)
-    n_distinct = -1 if pa.types.is_integer(names.type) else _encode_decimals(_buffers(names), slots, firsts, positions)
-    if n_distinct < 0:
-        n_distinct = _encode(_buffers(names), slots, firsts, positions)
-    return names.take(firsts[:n_distinct]), positions
+    firsts, positions, table = np.empty(len(names), np.int32), np.empty(len(names), np.int32), slots.view(np.int32)
+    largest = _copy_numbers(names.to_numpy(), positions) if is_integer else _read_decimals(_buffers(names), positions)
+    if 0 <= largest < len(table):
+        n_distinct = _encode_small(table[: largest + 1], firsts, positions)
+    else:
+        n_distinct = _encode(_buffers(_keys(names)), slots, firsts, positions)
+    return _keys(names.take(firsts[:n_distinct])), positions
 
 
 def encode_sorted(names: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
@@ -80,10 +83,18 @@ def _buffers(names: pa.Array) -> Strings:
     return offsets, names.to_numpy().view(np.uint8)
 
 
+def _copy_numbers(names: np.ndarray, numbers: np.ndarray) -> int:
+    """As `_read_decimals`, for integers."""
+    if not len(names) or names.min() < 0 or (largest := int(names.max())) >= 10**_MOST_DIGITS:
+        return -1
+    numbers[:] = names
+    return largest
+
+
 @compiled
-def _encode_decimals(names: Strings, slots: np.ndarray, firsts: np.ndarray, numbers: np.ndarray) -> int:
-    """As `_encode` for names that all spell small numbers, which need no hash. For any others it returns -1."""
-    (offsets, data), table, largest, n_distinct = names, slots.view(np.int32), -1, 0
+def _read_decimals(names: Strings, numbers: np.ndarray) -> int:
+    """Fill in the numbers that the names spell, and return the largest, or -1 if one spells none."""
+    (offsets, data), largest = names, -1
     for row in range(len(numbers)):
         start, stop, value = offsets[row], offsets[row + 1], 0
         # 007 and 7 are two names.
@@ -95,9 +106,13 @@ def _encode_decimals(names: Strings, slots: np.ndarray, firsts: np.ndarray, numb
                 return -1
             value = 10 * value + digit
         numbers[row], largest = value, max(largest, value)
-    if largest >= len(table):
-        return -1
-    table[: largest + 1] = -1
+    return largest
+
+
+@compiled
+def _encode_small(table: np.ndarray, firsts: np.ndarray, numbers: np.ndarray) -> int:
+    """As `_encode`, in place, for numbers that are positions in the table and so need no hash."""
+    table[:], n_distinct = -1, 0
     for row in range(len(numbers)):
         value = numbers[row]
         if table[value] < 0:

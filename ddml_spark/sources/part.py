@@ -7,10 +7,14 @@ from typing import Any
 
 import pyarrow as pa
 
+DECIMAL = pa.uint32()
+
 
 @dataclass
 class Part:
     """A bounded piece of the input. Names are strings or integers, plain or dictionary-encoded, and never null.
+
+    Integers are signed. A name of the type `DECIMAL` stands for the string that spells it, and is cheaper to number.
 
     Of the pages and redirects of one name, the highest `revision` is kept. `kernels/places.py` describes `prose` and
     the places of links, which count only for a page in the same part.

@@ -1,10 +1,12 @@
 from dataclasses import dataclass
 from itertools import count
 
+import pyarrow as pa
 import pytest
 
 from ddml_spark.config import load_settings
 from ddml_spark.engine.location import Location
+from ddml_spark.sources.part import DECIMAL
 from ddml_spark.sources.tables import read_tables
 from ddml_spark.stages.ingest import Inputs, ingest
 from ddml_spark.store.corpus import Corpus
@@ -32,9 +34,15 @@ def rows_in(engine):
         settings = load_settings({"tables": tables, "ingest.split_bytes": split_bytes})
         parts = [part for split in read_tables(engine, kind, str(path), settings).splits for part in split()]
         found = [getattr(part, "pages" if kind == "docs" else kind) for part in parts]
-        return [tuple(row.values()) for table in found if table is not None for row in table.to_pylist()]
+        return [tuple(row.values()) for table in found if table is not None for row in spelled(table).to_pylist()]
 
     return read
+
+
+def spelled(table):
+    return table.cast(
+        pa.schema(field.with_type(pa.string()) if field.type == DECIMAL else field for field in table.schema)
+    )
 
 
 @dataclass

@@ -220,3 +220,13 @@ def test_small_tables(engine, saved, kind, name, content, rows):
 def test_a_first_line_that_is_both_a_usual_header_and_a_page_is_refused(engine, saved):
     with pytest.raises(DdmlError, match=r"line 1 \(Title\) could be a header or the page"):
         read_small_table(engine, "queries", str(saved("Title\nCat\n", "q.txt")), load_settings(), PAGES)
+
+
+@pytest.mark.parametrize("odd", ["7", "007", "-7", "7.0", "1234567890", "x"])
+def test_numbers_are_names_as_they_are_spelled(saved, ingested, monkeypatch, odd):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 64)
+    links = [(str(7 * i % 40), str(i if i % 9 else 999_999_999 - i)) for i in range(1, 60)]
+    links.insert(30, (odd, "100"))
+    corpus = ingested(links=saved("target,source\r\n" + "".join(f"{dst},{src}\r\n" for src, dst in links)))
+    assert corpus.names == sorted({name for link in links for name in link})
+    assert corpus.links == {(src, dst) for src, dst in links if src != dst}

@@ -7,7 +7,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from ddml_spark.errors import DdmlError
-from ddml_spark.kernels.delimited import QUOTE, SPACE, Dialect, standardise
+from ddml_spark.kernels.delimited import QUOTE, SPACE, Dialect, decimal_pairs, standardise
 from ddml_spark.sources.tables.blocks import Range, read_blocks, whole_lines
 from ddml_spark.sources.tables.columns import NUMERIC
 from ddml_spark.sources.tables.layout import find_layout
@@ -28,6 +28,7 @@ def delimited_pieces(spread: Spread, source: Source, head: bytes) -> list[Piece]
     )
     found = survey(spread, source, dialect, layout.start, has_numbers=not NUMERIC.isdisjoint(layout.positions))
     required = [layout.positions[role][0] for role in kind.required]
+    is_pairs = layout.width == 2 and layout.positions.keys() == {"src", "dst"}
     return [
         Piece(
             source.location,
@@ -38,14 +39,20 @@ def delimited_pieces(spread: Spread, source: Source, head: bytes) -> list[Piece]
             header=tuple(layout.header[at] for at in required) if layout.header else (),
             semicolons=layout.delimiter == ";",
             has_commas=found.has_commas,
+            read_decimals=partial(read_rows, source, layout, found.dialect, rows, decimals=True) if is_pairs else None,
         )
         for rows in found.ranges
     ]
 
 
-def read_rows(source: Source, layout: Layout, dialect: Dialect, rows: Range) -> Iterator[pa.Table]:
+def read_rows(
+    source: Source, layout: Layout, dialect: Dialect, rows: Range, decimals: bool = False
+) -> Iterator[pa.Table]:
     for block in read_blocks(source, rows, partial(_whole_rows, dialect)):
-        yield parse(source, layout, dialect, block)
+        if decimals and (columns := decimal_pairs(block, dialect.delimiter)) is not None:
+            yield pa.table({role: columns[layout.positions[role][0]] for role in ("src", "dst")})
+        else:
+            yield parse(source, layout, dialect, block)
 
 
 def _whole_rows(dialect: Dialect, data: bytes) -> tuple[bytes, int]:

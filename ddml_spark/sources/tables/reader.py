@@ -16,7 +16,7 @@ from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.strings import as_strings, contiguous
 from ddml_spark.sources.files import grouped
-from ddml_spark.sources.part import Part, Reading
+from ddml_spark.sources.part import DECIMAL, Part, Reading
 from ddml_spark.sources.tables.cells import Cleaner
 from ddml_spark.sources.tables.columns import KINDS, Columns, Kind, lookalikes
 from ddml_spark.sources.tables.files import find_pieces
@@ -106,9 +106,9 @@ def _parts(kind: Kind, pieces: Sequence[Piece], settings: TableSettings) -> Iter
         for first in range(0, piece.n_nodes, _NODES_A_PART):
             numbers = np.arange(first, min(first + _NODES_A_PART, piece.n_nodes)) + 1
             yield Part(pages=pa.table({"name": pa.array(numbers).cast(pa.string())}))
-        for raw in piece.read():
+        for raw in (piece.read_decimals or piece.read)():
             cleaner = Cleaner(piece, kind)
-            table = cleaner.clean(raw)
+            table = raw if piece.read_decimals and raw["src"].type == DECIMAL else cleaner.clean(raw)
             if "graph" in table.column_names:
                 yield _graph_members(table, titled=kind.name != "docs")
                 table = _qualified(_titled(table) if kind.name == "docs" else table)

@@ -110,6 +110,8 @@ class Piece:
     decimal: str = "."
     symmetric: bool = False
     n_nodes: int = 0  # declared by the file, which numbers them from 1
+    # As `read`, but a table's names may all be of the type DECIMAL, and it then needs no cleaning.
+    read_decimals: Callable[[], Iterable[pa.Table]] | None = None
 
 
 def ignored_columns(header: Iterable[str], positions: dict[str, list[int]]) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from ddml_spark.engine.location import Location
 from ddml_spark.kernels.names import encode
 from ddml_spark.kernels.places import PROSE
 from ddml_spark.kernels.strings import as_strings, contiguous
-from ddml_spark.sources.part import Part, Split
+from ddml_spark.sources.part import DECIMAL, Part, Split
 from ddml_spark.stages.ingest.coalescing import coalesced
 from ddml_spark.stages.ingest.ranges import NameSample
 
@@ -128,7 +128,7 @@ def _spool(part: Part, tables: dict[str, pa.Table], location: Location) -> Spool
         columns={name: table.column_names for name, table in tables.items()},
         closed=part.closed,
         has_pages=any(claim in (Claim.LISTED, Claim.WRITTEN) for claim, _ in claimed),
-        has_integer_column=any(pa.types.is_integer(tables[name][column].type) for name, column in keys),
+        has_integer_column=any(pa.types.is_signed_integer(tables[name][column].type) for name, column in keys),
         only_integers=pa.types.is_integer(names.type),
         integer_categories="categories" in tables and pa.types.is_integer(tables["categories"]["category"].type),
         vector_lengths=frozenset(lengths),
@@ -153,8 +153,12 @@ def _encoded(columns: list[pa.ChunkedArray]) -> tuple[pa.Array, list[np.ndarray]
     values = [
         pa.chunked_array([each.dictionary]) if each else column for each, column in zip(coded, columns, strict=True)
     ]
-    key_type = pa.int64() if all(pa.types.is_integer(each.type) for each in values) else pa.large_string()
+    if all(each.type == DECIMAL for each in values):
+        key_type = DECIMAL
+    else:
+        key_type = pa.int64() if all(pa.types.is_integer(each.type) for each in values) else pa.large_string()
     names, positions = encode(pa.concat_arrays([chunk for each in values for chunk in each.cast(key_type).chunks]))
+    names = as_strings(names) if key_type == DECIMAL else names
     by_column = np.split(positions, np.cumsum(list(map(len, values)))[:-1])
     return names, [own[each.indices.to_numpy()] if each else own for each, own in zip(coded, by_column, strict=True)]
 
