@@ -29,6 +29,7 @@ class Signal:
     explain: Callable[[PairBatch], pa.Array] | None = None
     prior: Mapping[str, float] = field(default_factory=dict)
     default: bool = True  # otherwise only stored models read it
+    unless: str | None = None  # a kind of evidence beside which it is not worth its time
 
 
 @cache
@@ -44,8 +45,9 @@ def default_signals(holds: Iterable[str], without: Iterable[str] = ()) -> list[S
     names = [signal.name for signal in all_signals() if signal.default]
     if unknown := set(without).difference(names):
         raise DdmlError(f"There is no signal {min(unknown)!r} to leave out. Choose from: {', '.join(sorted(names))}.")
-    usable = (signal for signal in all_signals() if signal.default and set(holds).issuperset(signal.needs))
-    return [signal for signal in usable if signal.name not in without]
+    held = set(holds)
+    usable = (signal for signal in all_signals() if held.issuperset(signal.needs) and signal.unless not in held)
+    return [signal for signal in usable if signal.default and signal.name not in without]
 
 
 def feature_matrix(pairs: PairBatch, features: Sequence[str]) -> np.ndarray:

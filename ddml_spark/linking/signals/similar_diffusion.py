@@ -23,4 +23,5 @@ SIMILAR_DIFFUSION = Signal(
     needs=["links", "vectors"],
     explain=alike_neighbourhoods,
     prior={"similar_far_cosine": 0.0, "pooled_far_cosine": 0.0},
+    unless="text",
 )
