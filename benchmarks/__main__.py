@@ -31,10 +31,17 @@ def cells(row: Row) -> list[str]:
 
 
 def table(rows: list[Row]) -> list[str]:
-    """Markdown lines, without the columns that no row fills."""
-    columns = [column for column in zip(COLUMNS, *map(cells, rows), strict=True) if any(column[1:])]
-    header, *body = (f"| {' | '.join(line)} |" for line in zip(*columns, strict=True))
-    return [header, "".join("|--:" if column[0] in FIGURES else "|---" for column in columns) + "|", *body]
+    """Markdown lines, without the columns that no row fills. An engine or peer that all rows share is in the header."""
+    columns = dict(zip(COLUMNS, zip(*map(cells, rows), strict=True), strict=True))
+    titles = {name: name for name, column in columns.items() if any(column)}
+    for shared, timed, title in (("engine", "ddml", "ddml on {}"), ("peer", "its time", "{}")):
+        values = {value for value, seconds in zip(columns[shared], columns[timed], strict=True) if value and seconds}
+        if len(values) == 1:
+            titles[timed] = title.format(*values)
+            del titles[shared]
+    lines = [titles.values(), *zip(*(columns[name] for name in titles), strict=True)]
+    header, *body = (f"| {' | '.join(line)} |" for line in lines)
+    return [header, "".join("|--:" if name in FIGURES else "|---" for name in titles) + "|", *body]
 
 
 def publish(name: str, rows: list[Row]) -> None:

@@ -27,8 +27,8 @@ CORES = len(os.sched_getaffinity(0))
 
 @benchmark
 def wiki_shape(folder: Path, scale: float) -> Iterator[Row]:
-    """20,000 pages from `data_prep.large_wiki`, then after "against" an excerpt of English Wikipedia. Its 106 articles
-    are among the oldest and longest, so most figures are by length."""
+    """20,000 pages from `data_prep.large_wiki`, against an excerpt of English Wikipedia. Its 106 articles are among the
+    longest, so most figures are by length."""
     write_large_wiki(dump := folder / "wiki.xml.bz2", max(int(20_000 * scale), 200))
     ours, real = _shape(dump, folder / "generated"), _shape(REAL, folder / "real")
     for measure in ours:

@@ -11,10 +11,9 @@ import pyarrow.parquet as pq
 import scipy.sparse as sp
 from pyspark.ml.recommendation import ALS
 from pyspark.sql import SparkSession
-from sklearn.decomposition import NMF, non_negative_factorization
+from sklearn.decomposition import non_negative_factorization
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import CountVectorizer
-from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import DATA, Row, benchmark, ddml, timed
 from ddml_spark.config import Settings
@@ -52,26 +51,6 @@ def word_counts(folder: Path, scale: float) -> Iterator[Row]:
     peer_seconds, counts = timed(lambda: CountVectorizer().fit_transform(strings))
     note = f"{len(words.counts.indices):,} non-zeros against {counts.nnz:,}, without single letters"
     yield Row(f"{texts.nbytes / 1e6:.0f} MB", seconds, "CountVectorizer", peer_seconds, 4, note, "one core")
-
-
-@benchmark
-def nmf_kernel(folder: Path, scale: float) -> Iterator[Row]:
-    """Rank 20 on the square roots of those counts, as float32, with scikit-learn at its defaults."""
-    words = count_words(articles(scale))
-    used = words.page_frequencies()
-    matrix = words.square_roots(words.vocabulary.filter((used >= 5) & (used <= words.counts.n_rows / 2)))
-
-    def factor() -> tuple[np.ndarray, np.ndarray]:
-        topics = nmf.fit(matrix, RANK).topics
-        return nmf.transform(matrix, topics), topics
-
-    with threadpool_limits(1):
-        seconds, factors = timed(factor, repeats=3)
-        peer = NMF(RANK, random_state=0)
-        peer_seconds, peer_pages = timed(lambda: peer.fit_transform(matrix))
-    errors = relative_error(matrix, *factors), relative_error(matrix, peer_pages, peer.components_.T)
-    note = f"relative error {errors[0]:.5f} against {errors[1]:.5f}"
-    yield Row(f"{matrix.nnz:,} non-zeros", seconds, "scikit-learn", peer_seconds, 5, note, "one core")
 
 
 @benchmark

@@ -1,6 +1,6 @@
 """Training the link model, and scoring with it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,10 +14,9 @@ from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
 from ddml_spark.kernels.csr import offsets_of
 from ddml_spark.kernels.ddml.encoding import Encoding
-from ddml_spark.kernels.ddml.graphs import Graphs, Pairs, all_pairs
+from ddml_spark.kernels.ddml.graphs import Pairs, all_pairs
 from ddml_spark.kernels.ddml.parameters import Marginals
 from ddml_spark.kernels.ddml.prediction import predict
-from ddml_spark.kernels.ddml.sgd import TripletSource
 from ddml_spark.kernels.ddml.synthetic import generate
 from ddml_spark.kernels.metrics import Ranking, places_of
 from ddml_spark.kernels.rows import take_rows
@@ -25,63 +24,20 @@ from ddml_spark.sources.generated_wiki import write_wiki
 from ddml_spark.stages.features import features
 from ddml_spark.stages.ingest import derive_corpus
 from ddml_spark.stages.paper.comparison import Comparison
-from ddml_spark.stages.paper.protocols import graph_corpus, synthetic_comparison
+from ddml_spark.stages.paper.protocols import synthetic_comparison
 from ddml_spark.stages.train.sample import TrainingSample
 from ddml_spark.stages.train.stage import describe, fit
-from ddml_spark.stages.train.stochastic import prepare_descent
 from ddml_spark.store.basis import Basis
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.output import Draft, Stored
 
-DIMENSIONS, DEGREE = 20, 10
-
-
-def sparse_sample(engine: Engine, n_nodes: int) -> tuple[float, TrainingSample]:
-    """One graph, each of whose links goes to the best of eight random nodes under a noisy xᵀMx; and its preparing."""
-    rng = np.random.default_rng(0)
-    metric, vectors = rng.normal(size=(DIMENSIONS, DIMENSIONS)), rng.normal(size=(n_nodes, DIMENSIONS))
-    vectors = (vectors / np.sqrt(DIMENSIONS)).astype(np.float32)
-    queries, sources, targets = (vectors @ metric).astype(np.float32), np.arange(n_nodes), []
-    for _ in range(DEGREE):
-        offered = (sources + rng.integers(1, n_nodes, (8, n_nodes))) % n_nodes
-        worth = [np.einsum("nd,nd->n", queries, vectors[row]) + rng.gumbel(0, 0.3, n_nodes) for row in offered]
-        targets.append(offered[np.argmax(worth, axis=0), sources])
-    graphs = Graphs.of(np.array([n_nodes]), Pairs(np.tile(sources, DEGREE), np.concatenate(targets)))
-    corpus = graph_corpus(engine, vectors, graphs)
-    return timed(lambda: describe(engine, corpus, load_settings({"train.max_pages": max(n_nodes, 100)}), None))
+DIMENSIONS = 20
 
 
 def fitted(engine: Engine, sample: TrainingSample, settings: Settings) -> Stored:
     out = Draft.in_scratch(engine.scratch(), "model")
     fit(engine, sample, settings, out)
     return out.seal()
-
-
-def first_shard(engine: Engine, sample: TrainingSample, settings: Settings) -> Callable[[], object]:
-    """One shard's steps in the first round."""
-    descent, start = prepare_descent(engine, sample, settings)
-    return partial(descent.sgd.step, TripletSource.from_arrays(descent.source.load_arrays()), start, 0, 0)
-
-
-def sgd(steps: int, rounds: int) -> dict[str, int]:
-    return {"train.sgd.steps": steps, "train.sgd.max_rounds": rounds, "train.sgd.patience": rounds}
-
-
-@benchmark
-def steps_to_quality(folder: Path, scale: float) -> Iterator[Row]:
-    """SGD on two generated graphs, until the AUC of held-out links is nine tenths of the way from chance to the small
-    one's best. The large one should take at most 1.5 times the steps. Validation is not timed."""
-    settings, found = load_settings(sgd(500, 60), {"train.sgd.rate": 0.2}), []
-    with Engine(Location.of(folder)) as engine:
-        for n_nodes in np.array([1, 100]) * max(int(4000 * scale), 200):
-            preparing, sample = sparse_sample(engine, int(n_nodes))
-            found.append((preparing, sample, fitted(engine, sample, settings).table("convergence").to_pydict()))
-        goal = 0.5 + 0.9 * (max(found[0][2]["auc"]) - 0.5)
-        for preparing, sample, rounds in found:
-            steps = next(steps for steps, auc in zip(rounds["steps"], rounds["auc"], strict=True) if auc >= goal)
-            seconds, _ = timed(first_shard(engine, sample, load_settings(sgd(steps, 1))), repeats=5)
-            note = f"{steps:,} steps to {goal:.3f}; preparing took {preparing:.2g} s"
-            yield Row(f"{sample.n_links:,} links", seconds, note=note, engine="one core")
 
 
 @benchmark
@@ -122,7 +78,7 @@ def race(engine: Engine, comparison: Comparison) -> Row:
     goal, peer_seconds = auc_and_seconds("cutting-plane", {})
     short_run = {"train.sgd.rate": 0.02} if comparison.features else {}
     for steps in 2000 * 2 ** np.arange(8):
-        auc, seconds = auc_and_seconds("sgd", sgd(int(steps), 1) | short_run)
+        auc, seconds = auc_and_seconds("sgd", {"train.sgd.steps": int(steps), "train.sgd.max_rounds": 1} | short_run)
         if auc >= goal:
             break
     note = f"AUC {auc:.3f} against {goal:.3f}"

@@ -47,14 +47,14 @@ def _rows(small: dict[str, Cost], large: dict[str, Cost]) -> Iterator[Row]:
     for work, cost in large.items():
         growth = cost.seconds / small[work].seconds
         verdict = f"{growth:.1f}-fold" + (f", **over {MOST_GROWTH}**" if growth > MOST_GROWTH else "")
-        sizes = " / ".join(f"{size / 2**30:.2f}" for size in (cost.memory, cost.scratch, cost.stored))
+        sizes = ", ".join(f"{size / 2**30:.2f}" for size in (cost.memory, cost.scratch, cost.stored))
         yield Row(work, cost.seconds, note=f"{verdict}; {sizes}", engine=cost.engine)
 
 
 @benchmark
 def wikipedia_graph(folder: Path, scale: float) -> Iterator[Row]:
     """A power-law graph of English Wikipedia's size: 7M pages and 200M links, from TSV. Notes give the growth in time
-    from a tenth of the size, then GiB of peak memory / peak scratch / output. "Bounded" sets `task_memory_mb=128`. The
+    from a tenth of the size, then GiB of peak memory, peak scratch and output. "Bounded" sets `task_memory_mb=128`. The
     Spark row runs on a standalone cluster of two workers, and counts the driver's memory, with a JVM of 512 MiB."""
     small, large = (_graph_costs(folder / f"{share}", share * scale) for share in (0.1, 1))
     before = large.pop(RELEASED).seconds

@@ -28,13 +28,9 @@ _EDGES = """
 
 @benchmark
 def ingest_links(folder: Path, scale: float) -> Iterator[Row]:
-    """A generated power-law graph of 50M links among 2.5M named pages, in one TSV file.
-
-    Spark SQL reads it with a given schema, numbers the names in order, joins them back by broadcast, drops repeats
-    and self-loops, and writes nodes and edges as Parquet. It has 12 GB of heap and 16 shuffle partitions, and its
-    start is not timed. `ddml ingest` is timed as a whole command, with its JVM's start on Spark, and writes its CSR
-    blocks too. All must find the same numbers of pages and links.
-    """
+    """A power-law graph of 2.5M named pages, in one TSV file. Spark SQL numbers the names, joins them back by
+    broadcast, drops repeats and self-loops, and writes Parquet. It has 12 GB and 16 shuffle partitions. Its start is
+    not timed; ours is."""
     n_links = int(50_000_000 * scale)
     links = write_power_law(folder / "links.tsv", n_links // 20, n_links, prefix="Page_")
     ways = {"on threads": ([], 2), "on Spark": (["--master", "local[*]"], 3)}
