@@ -28,6 +28,8 @@ Result = TypeVar("Result")
 _CLUSTER_TASK_MEMORY = 2 << 30
 _LIGHT_ITEMS_A_TASK = 8
 _LIGHT_JVM = {"spark.driver.defaultJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}
+# On one machine the cells cross no network, so compressing them only takes time.
+_LOCAL_SHUFFLE = {"spark.shuffle.compress": "false", "spark.buffer.size": str(1 << 20)}
 
 
 class _Writing(NamedTuple):
@@ -118,8 +120,9 @@ class Engine:
             from ddml_spark.engine.session import spark_session
 
             # Unless it has JARs to run, the JVM only hands out tasks, which its optimising compiler would slow down.
-            conf = self._spark_conf if self.packages else _LIGHT_JVM | self._spark_conf
-            started = spark_session(self.settings.master or "local[*]", conf, self.packages)
+            master = self.settings.master or "local[*]"
+            ours = {} if self.packages else _LIGHT_JVM | (_LOCAL_SHUFFLE if master.startswith("local") else {})
+            started = spark_session(master, ours | self._spark_conf, self.packages)
             self._session = self._cleanup.enter_context(started)
         return self._session
 
