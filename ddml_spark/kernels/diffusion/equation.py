@@ -17,7 +17,7 @@ import numpy as np
 
 from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.csr import Csr
-from ddml_spark.kernels.diffusion.loops import gather, gather_tiles, inner_products
+from ddml_spark.kernels.diffusion.loops import add_scaled, gather, gather_tiles, inner_products
 from ddml_spark.kernels.diffusion.tiles import Tiles
 from ddml_spark.kernels.rows import frozen
 
@@ -144,15 +144,19 @@ class Rows:
     def spread(self, u: Iterable[Window], out: np.ndarray, factors: np.ndarray | None = None) -> None:
         """out += α D⁻¹W u, times a factor for each column. The windows cover these rows and their neighbours."""
         by_column = (1.0,) * out.shape[1] if factors is None else tuple(factors.tolist())
+        # A row lies in many tiles, so its sum is scaled once, at the end.
+        sums = np.zeros_like(out) if isinstance(self.blocks[0], Tiles) else None
         for window in u:
             values, row = frozen(window.values).ravel(), 0
             for block in self.blocks:
                 here = slice(row, row + block.n_rows)
-                scales, weights = (self._damping[here], by_column), frozen(block.weights, np.float64)
+                weights = frozen(block.weights, np.float64)
                 if isinstance(block, Tiles):
+                    assert sums is not None
                     strips = map(frozen, block.within(window.first, window.first + len(window.values)))
-                    gather_tiles((*strips, frozen(block.entries), weights), values, scales, out[here])
+                    gather_tiles((*strips, frozen(block.entries), weights), values, by_column, sums[here])
                 else:
+                    scales = self._damping[here], by_column
                     gather((frozen(block.indptr), frozen(block.indices), weights), values, scales, out[here])
                 row = here.stop
             if self.loops is not None:
@@ -160,3 +164,5 @@ class Rows:
                 looped = self._looped[slice(*np.searchsorted(self._looped, [-shift, len(window.values) - shift]))]
                 staying = self._damping[looped] * self.loops[looped]
                 out[looped] += np.outer(staying, by_column) * window.values[looped + shift]
+        if sums is not None:
+            add_scaled(sums, (self._damping, by_column), out)

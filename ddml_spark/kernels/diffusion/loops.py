@@ -57,27 +57,36 @@ def gather(links: tuple[np.ndarray, ...], values: np.ndarray, scales: tuple, out
 
 
 @compiled_fast
-def gather_tiles(tiles: tuple[np.ndarray, ...], values: np.ndarray, scales: tuple, out: np.ndarray) -> None:
-    """As `gather`, for the strips of `Tiles.within`, whose first column is the first of `values`."""
+def gather_tiles(tiles: tuple[np.ndarray, ...], values: np.ndarray, columns: tuple, out: np.ndarray) -> None:
+    """As `gather` without its scales, for the strips of `Tiles.within`, whose first column is the first of `values`.
+
+    Only the length of `columns` counts.
+    """
     starts, cuts, entries, weights = tiles
-    row_scales, column_scales = scales
-    width, last, n_runs = len(column_scales), len(entries) - 1, (len(starts) - 1) // (len(cuts) - 1)
-    terms, weighted, sums = _registers(column_scales), len(weights) > 0, out.reshape(-1)
+    width, last, n_runs = len(columns), len(entries) - 1, (len(starts) - 1) // (len(cuts) - 1)
+    terms, weighted, sums = _registers(columns), len(weights) > 0, out.reshape(-1)
     for tile in range(len(starts) - 1):
         first_row, first_column = tile % n_runs * SIDE, cuts[tile // n_runs] - cuts[0]
         for entry in range(starts[tile], starts[tile + 1]):
-            if width > 1:
-                ahead = (first_column + (entries[np.uint64(min(entry + _ENTRIES_AHEAD, last))] & (SIDE - 1))) * width
-                for offset in range(0, width, _CACHE_LINE_VALUES):
-                    prefetch(values, ahead + offset)
+            ahead = (first_column + (entries[np.uint64(min(entry + _ENTRIES_AHEAD, last))] & (SIDE - 1))) * width
+            for offset in range(0, width, _CACHE_LINE_VALUES):
+                prefetch(values, ahead + offset)
             packed = entries[np.uint64(entry)]
             row, neighbour = first_row + (packed >> SIDE_BITS), (first_column + (packed & (SIDE - 1))) * width
-            weight = row_scales[np.uint64(row)] * (weights[np.uint64(entry)] if weighted else 1.0)
+            weight = weights[np.uint64(entry)] if weighted else 1.0
             # Reading all before writing any lets LLVM use SIMD, though the arrays might overlap.
             for column in range(width):
-                terms[column] = weight * column_scales[column] * values[np.uint64(neighbour + column)]
+                terms[column] = weight * values[np.uint64(neighbour + column)]
             for column in range(width):
                 sums[np.uint64(row * width + column)] += terms[column]
+
+
+@compiled_fast
+def add_scaled(sums: np.ndarray, scales: tuple, out: np.ndarray) -> None:
+    row_scales, column_scales = scales
+    for row in range(len(out)):
+        for column in range(len(column_scales)):
+            out[row, column] += row_scales[row] * column_scales[column] * sums[row, column]
 
 
 @compiled_fast

@@ -57,22 +57,27 @@ def _tiled(
     indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray, cuts: np.ndarray, guide: np.ndarray, shift: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A counting sort of the entries by tile."""
-    n_runs = (len(indptr) + SIDE - 2) >> SIDE_BITS
-    starts, strips = np.zeros((len(cuts) - 1) * n_runs + 1, np.int64), np.empty(len(indices), np.uint32)
+    # Unsigned indices spare Numba's test for negative ones.
+    n_runs, one = np.uint64((len(indptr) + SIDE - 2) >> SIDE_BITS), np.uint64(1)
+    counts, strips = np.zeros((len(cuts) - 1) * np.int64(n_runs), np.int64), np.empty(len(indices), np.uint32)
     for run in range(n_runs):
-        for entry in range(indptr[run * SIDE], indptr[min((run + 1) * SIDE, len(indptr) - 1)]):
-            strip = guide[indices[entry] >> shift]
-            while cuts[strip + 1] <= indices[entry]:
-                strip += 1
+        first = np.int64(run) * SIDE
+        for entry in range(np.uint64(indptr[first]), np.uint64(indptr[min(first + SIDE, len(indptr) - 1)])):
+            column = indices[entry]
+            strip = np.uint64(guide[np.uint64(column >> shift)])
+            while cuts[strip + one] <= column:
+                strip += one
             strips[entry] = strip
-            starts[strip * n_runs + run + 1] += 1
-    starts = np.cumsum(starts)
-    filled, entries, values = starts.copy(), np.empty(len(indices), np.uint32), np.empty_like(weights)
+            counts[strip * n_runs + run] += 1
+    starts = np.append(0, np.cumsum(counts))
+    filled, entries, values = starts.astype(np.uint64), np.empty(len(indices), np.uint32), np.empty_like(weights)
     for row in range(len(indptr) - 1):
-        for entry in range(indptr[row], indptr[row + 1]):
-            tile = strips[entry] * n_runs + (row >> SIDE_BITS)
-            entries[filled[tile]] = (row % SIDE) << SIDE_BITS | (indices[entry] - cuts[strips[entry]])
+        run, high = np.uint64(row >> SIDE_BITS), (row % SIDE) << SIDE_BITS
+        for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            tile = strips[entry] * n_runs + run
+            at = filled[tile]
+            filled[tile] = at + one
+            entries[at] = high | (indices[entry] - cuts[strips[entry]])
             if len(weights):
-                values[filled[tile]] = weights[entry]
-            filled[tile] += 1
+                values[at] = weights[entry]
     return starts, entries, values
