@@ -61,7 +61,8 @@ def fits_each_task(engine: Engine, corpus: Corpus) -> bool:
 
 
 def lay_out(engine: Engine, corpus: Corpus, n_columns: int, settings: DiffusionSettings) -> Layout:
-    fitting = (process_memory(engine) - graph_bytes(corpus)) // (_BYTES_A_VALUE * corpus.n_pages)
+    # On threads every plan streams the mapped graph from this machine's disk, so only the vectors must fit.
+    fitting = (process_memory(engine) - engine.on_spark * graph_bytes(corpus)) // (_BYTES_A_VALUE * corpus.n_pages)
     plan = _fastest(engine, corpus, n_columns, fitting) if settings.plan == "auto" else settings.plan
     if plan == "partitioned":
         return _partitioned(engine, corpus, n_columns)
