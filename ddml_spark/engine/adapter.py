@@ -2,7 +2,6 @@
 
 import gc
 import math
-import pickle
 import sys
 import threading
 import uuid
@@ -21,7 +20,7 @@ from threadpoolctl import threadpool_limits
 from ddml_spark.engine.attempts import attempting
 from ddml_spark.engine.exchange import Exchange, Round, bucket_counts
 from ddml_spark.engine.location import Location
-from ddml_spark.engine.spark_exchange import SCHEMA, Outcome, failures, run_partition
+from ddml_spark.engine.spark_exchange import SCHEMA, Outcome, collected, failures, run_partition
 from ddml_spark.errors import DdmlError, PlatformError, SetupError, explained
 
 _ANY_REAL_LIMIT = 10_000
@@ -68,7 +67,7 @@ def chain_on_spark(
         frame = frame.repartition(n_tasks, "key") if step else frame
         frame = frame.mapInArrow(partial(run_partition, partial(job.run, step, task), n_buckets), SCHEMA)
     with spark_errors(), _following_tasks(spark, advance):
-        outcomes = [outcome for row in frame.collect() for outcome in pickle.loads(row.cell)]
+        outcomes = collected(frame.collect())
     if errors := failures(outcomes):
         raise errors[0].result
     return sorted(outcomes, key=lambda outcome: outcome[:2])

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 from pyspark import cloudpickle
+from pyspark.sql import Row
 
 from ddml_spark.engine.exchange import ROWS, Exchange, write_cells
 from ddml_spark.errors import DdmlError
@@ -79,6 +80,14 @@ class SparkExchange(Exchange):
                 "cell": pa.Array.from_buffers(pa.binary(), count, buffers),
             }
             self.batches.append(pa.record_batch(columns))
+
+
+def collected(rows: Iterable[Row]) -> list[Outcome]:
+    """The outcomes in what the last round sent to the driver."""
+    cells: dict[int, Pieces] = defaultdict(dict)
+    for row in rows:
+        cells[row.sender][row.start] = pa.py_buffer(row.cell)
+    return SparkExchange(0, 1, {RESULTS: cells}).outcomes()
 
 
 def _whole(pieces: Pieces) -> pa.Buffer:
