@@ -5,10 +5,12 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import scipy.sparse as sp
 
 from benchmarks.harness import ddml
-from data_prep.power_law import write_power_law
+from data_prep.power_law import power_law_links
 from ddml_spark.store.corpus import Corpus
 
 ALPHA, DAMPING = 0.9, 0.85
@@ -16,7 +18,11 @@ ALPHA, DAMPING = 0.9, 0.85
 
 def power_law_corpus(folder: Path, scale: float) -> Corpus:
     """1M pages and 10M links at full scale. Names equal ids."""
-    links = write_power_law(folder / f"links-{scale}.parquet", int(1e6 * scale), int(1e7 * scale))
+    n_pages = int(1e6 * scale)
+    src, dst = map(np.concatenate, zip(*power_law_links(n_pages, 10 * n_pages), strict=True))
+    # Our PageRank walks self-loops, which the stored `edges` that the peers read leave out.
+    dst = (dst + (src == dst)) % n_pages
+    pq.write_table(pa.table({"src": src, "dst": dst}), links := folder / f"links-{scale}.parquet")
     ddml("ingest", "--links", links, "--out", folder / f"corpus-{scale}")
     return Corpus.open(str(folder / f"corpus-{scale}"))
 
