@@ -60,21 +60,21 @@ def _tiled(
     # Unsigned indices spare Numba's test for negative ones.
     n_runs, one = np.uint64((len(indptr) + SIDE - 2) >> SIDE_BITS), np.uint64(1)
     counts, strips = np.zeros((len(cuts) - 1) * np.int64(n_runs), np.int64), np.empty(len(indices), np.uint32)
-    for run in range(n_runs):
-        first = np.int64(run) * SIDE
+    for run in range(np.int64(n_runs)):
+        first = run * SIDE
         for entry in range(np.uint64(indptr[first]), np.uint64(indptr[min(first + SIDE, len(indptr) - 1)])):
             column = indices[entry]
             strip = np.uint64(guide[np.uint64(column >> shift)])
             while cuts[strip + one] <= column:
                 strip += one
             strips[entry] = strip
-            counts[strip * n_runs + run] += 1
+            counts[strip * n_runs + np.uint64(run)] += 1
     starts = np.append(0, np.cumsum(counts))
     filled, entries, values = starts.astype(np.uint64), np.empty(len(indices), np.uint32), np.empty_like(weights)
     for row in range(len(indptr) - 1):
-        run, high = np.uint64(row >> SIDE_BITS), (row % SIDE) << SIDE_BITS
+        in_run, high = np.uint64(row >> SIDE_BITS), (row % SIDE) << SIDE_BITS
         for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-            tile = strips[entry] * n_runs + run
+            tile = strips[entry] * n_runs + in_run
             at = filled[tile]
             filled[tile] = at + one
             entries[at] = high | (indices[entry] - cuts[strips[entry]])
