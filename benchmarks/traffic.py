@@ -84,7 +84,7 @@ def _commands(cluster: Cluster, store: Store, folder: Path, pages: int, block_by
         ddml("train", corpus, "--out", model)
     measure("`score`", "Scoring categories", "links", "score", corpus, "--model", model)
     query = "--query", Corpus.open(corpus).names()[pages // 2]
-    measure("`rank --plan partitioned`, a sweep", "sweep", "ranks", "rank", corpus, *query, "--plan=partitioned")
+    measure("`rank --plan partitioned`, a sweep", "KrylovStep", "ranks", "rank", corpus, *query, "--plan=partitioned")
     return found
 
 
