@@ -116,7 +116,7 @@ def test_the_metric_finds_links_between_unlike_vectors(engine, make_corpus):
     generator, group = np.random.default_rng(0), np.arange(600) % 6
     vectors = dict(enumerate((np.eye(6)[group] + 0.1 * generator.normal(size=(600, 6))).tolist()))
     links = [(a, int(b)) for a in range(30, 600) for b in 6 * generator.integers(5, 100, 4) + (a + 1) % 6]
-    without = ["similar_pages", "paths", "diffusion", "diffused_vectors", "diffused_metric"]
+    without = ["similar_pages", "paths", "diffusion", "diffused_vectors", "diffused_metric", "similar_diffusion"]
     rows = rows_of(run(engine, make_corpus(links=links, vectors=vectors), list(range(30)), top=5, without=without))
     rows = [row for row in rows if row["direction"] == "out"]
     assert len(rows) == 150
