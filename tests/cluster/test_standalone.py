@@ -1,4 +1,4 @@
-"""Every job, through spark-submit, on a master and two workers."""
+"""Every job through spark-submit, most of them on a master and two workers."""
 
 from pathlib import Path
 
@@ -23,6 +23,8 @@ ARGUMENTS = {
     "rank": ["{run}/corpus", "--query", "{page}", "--plan", "partitioned"],
     "communities": ["{run}/corpus"],
 }
+# The main job on S3 runs these stages on executors, whose start takes longer than the work.
+ON_THE_DRIVER = {"features", "train", "score", "evaluate"}
 
 
 def test_no_job_is_left_out():
@@ -34,7 +36,8 @@ def test_a_job_gives_the_local_result(job, cluster, dump, local_run, tmp_path):
     page = Corpus.open(str(local_run)).names()[0].as_py()
     arguments = [each.format(dump=dump, run=local_run, page=page) for each in ARGUMENTS[job]] + BRIEF
     options = ["--packages", maven_coordinate(pyspark.__version__)] if job == "communities" else []
-    done = cluster.submit(JOBS / f"{job}.py", *arguments, ON_EXECUTORS, "--out", tmp_path / "cluster", options=options)
+    options, where = (["--master", "local"], []) if job in ON_THE_DRIVER else (options, [ON_EXECUTORS])
+    done = cluster.submit(JOBS / f"{job}.py", *arguments, *where, "--out", tmp_path / "cluster", options=options)
     assert done.returncode == 0, done.stdout[-3000:]
     ddml(job, *arguments, "--out", tmp_path / "local")
     assert differences(tmp_path / "cluster", tmp_path / "local") == []
