@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from benchmarks.harness import DATA, Row, benchmark, ddml, fastest
+from benchmarks.released import RELEASED, released
 from ddml_spark.config import load_settings
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
@@ -64,7 +65,7 @@ def labels_calibration(folder: Path, scale: float) -> Iterator[Row]:
 @benchmark
 def labels_many_classes(folder: Path, scale: float) -> Iterator[Row]:
     """20,000 generated pages of 50 words and 5 links, with 3 seeds a class. Two links in five, and one word in twelve,
-    belong to the class. The aim is 10 s."""
+    belong to the class. The aim is 10 s where the release takes 32."""
     random, n_pages, n_words = np.random.default_rng(0), 10 * max(round(2000 * scale), 2), 20_000
     src, pages = random.integers(n_pages, size=5 * n_pages), np.repeat(np.arange(n_pages), 50)
     near, far = src // 10 * 10 + random.integers(10, size=len(src)), random.integers(n_pages, size=len(src))
@@ -75,8 +76,13 @@ def labels_many_classes(folder: Path, scale: float) -> Iterator[Row]:
     pd.DataFrame({"name": pages, "word": np.char.add("w", words.astype(str)), "count": 1}).to_parquet(counts)
     seeds = pd.DataFrame({"name": np.flatnonzero(np.arange(n_pages) % 10 < 3)}).eval("label = name // 10")
     seeds.to_parquet(known := folder / "seeds.parquet")
-    ddml("ingest", "--links", links, "--word-counts", counts, "--out", folder / "corpus")
-    usage = fastest(ddml, "classify", folder / "corpus", "--labels", known, "--out", folder / "out", "--overwrite")
-    rows = pd.read_parquet(folder / "out" / "labels").query("not seed")
+    seconds = []
+    for side, name in ((released, "theirs"), (ddml, "ours")):
+        side("ingest", "--links", links, "--word-counts", counts, "--out", folder / name)
+        usage = fastest(
+            side, "classify", folder / name, "--labels", known, "--out", folder / f"{name}-out", "--overwrite"
+        )
+        seconds.append(usage.seconds)
+    rows = pd.read_parquet(folder / "ours-out" / "labels").query("not seed")
     note = f"accuracy {(rows.label.astype(int) == rows.name // 10).mean():.3f}"
-    yield Row(f"`classify`, {n_pages // 10:,} classes", usage.seconds, note=note, engine="threads")
+    yield Row(f"`classify`, {n_pages // 10:,} classes", seconds[1], RELEASED, seconds[0], 3.2, note, engine="threads")
