@@ -40,7 +40,8 @@ def first_run(folder: Path, scale: float) -> Iterator[Row]:
         ("editable", "threads", _ROOT),
     ):
         own = folder / f"{work}-{engine}"
-        python = ("env", f"PYTHONPATH={tree}", f"NUMBA_CACHE_DIR={own / 'kernels'}", sys.executable, "-P")
+        # Spark's workers would find the checkout in their working directory.
+        python = ("env", "-C", folder, f"PYTHONPATH={tree}", f"NUMBA_CACHE_DIR={own / 'kernels'}", sys.executable, "-P")
         command = (*python, "-m", "ddml_spark", "run", folder / "notes", *_ON_EXECUTORS * (engine == "Spark"))
         first, second = (run(*command, "--out", own / name).seconds for name in ("first", "second"))
         verdict = f"{first - second:+.1f} s" + " **missed**" * (first - second > 4)
