@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ddml_spark.kernels.vectors import UNIT, diffused, row_products
+from ddml_spark.kernels.vectors import UNIT, diffused, row_products, unit_rows
 from ddml_spark.linking.pairs import PairBatch
 from ddml_spark.linking.signals import Signal
 from ddml_spark.linking.signals.diffusion import alike_neighbourhoods
@@ -11,8 +11,7 @@ from ddml_spark.linking.signals.diffusion import alike_neighbourhoods
 def _cosines(pairs: PairBatch) -> list[np.ndarray]:
     graph, similar, own = pairs.view.graph, pairs.sources.adjacency.similar, pairs.sources.diffused[1]
     theirs = diffused(similar._replace(weights=similar.weights**2), np.zeros_like(own), graph.far, graph.degrees)
-    both = theirs.astype(np.float32) + own
-    both *= UNIT / np.maximum(np.linalg.norm(both, axis=1, keepdims=True), 1)
+    both = UNIT * unit_rows(theirs.astype(np.float32) + own)
     return [row_products(each / np.float32(UNIT**2), graph.far, pairs.rows, pairs.dst) for each in (theirs, both)]
 
 

@@ -13,6 +13,7 @@ import pyarrow as pa
 from cachetools import LRUCache, cached
 
 from ddml_spark.engine.location import Location
+from ddml_spark.kernels.csr import offsets_of
 from ddml_spark.kernels.places import Prose
 from ddml_spark.sources.markdown.collection import Rules, printable
 from ddml_spark.sources.markdown.directory import Directory, Entry, Miss, composed, folder_of
@@ -83,7 +84,7 @@ def _prose_and_links(notes: Sequence[tuple[Note, Unplaced | None]]) -> tuple[Pro
 
     owners = np.r_[numbers.repeat(list(map(len, prose))), waiting[found.prose_notes]]
     spans = np.concatenate([*prose, found.prose])[owners.argsort(kind="stable")]
-    offsets = np.r_[0, np.bincount(owners, minlength=len(notes)).cumsum()]
+    offsets = offsets_of(np.bincount(owners, minlength=len(notes)))
 
     held = pa.table(columns_of(list(chain.from_iterable(links)), _LINKS))
     table = pa.concat_tables([held, pa.table(list(found.links), schema=_LINKS)])
