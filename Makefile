@@ -12,6 +12,7 @@ demo: .venv/with-connect java
 	$(BIN)/ddml apply demo --min-probability 0.9 --dry-run | sed -n 1,20p
 
 test: .venv/with-test java
+	$(BIN)/python -m compileall -q ddml_spark
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(PYTEST_OPTIONS)
 
 # Adds what `make test` skips without: the oldest supported Spark, and an S3 server.

@@ -1,6 +1,7 @@
 """Run benchmarks by name. At full scale, each rewrites its own section of docs/benchmarks.md."""
 
 import argparse
+import compileall
 import inspect
 import pkgutil
 import re
@@ -60,6 +61,7 @@ def main() -> None:
     parser.add_argument("--scale", type=float, default=1.0, help="shrink the inputs for a quick look")
     parser.add_argument("--folder", type=Path, help="where inputs and outputs go while they are needed")
     arguments = parser.parse_args()
+    compileall.compile_dir(PAGE.parents[1] / "ddml_spark", quiet=1)  # as an install does
     for name in arguments.names or list(REGISTERED):
         print(f"## {name}", flush=True)
         rows = []

@@ -1,5 +1,6 @@
 """The released code, to be timed beside today's."""
 
+import compileall
 import io
 import subprocess
 import sys
@@ -25,6 +26,7 @@ def released_python(*arguments: object) -> Usage:
         with tarfile.open(fileobj=io.BytesIO(archive)) as files:
             files.extractall(draft)
         Path(draft).rename(_TREE)
+    compileall.compile_dir(_TREE / "ddml_spark", quiet=1)
     # -P keeps the working directory, which may hold today's code, off the path.
     return run("env", f"PYTHONPATH={_TREE}", sys.executable, "-P", *arguments)
 

@@ -16,7 +16,7 @@ import typer
 
 from ddml_spark.engine.progress import showing_progress
 from ddml_spark.errors import DdmlError, PlatformError, SetupError, explained, printable
-from ddml_spark.kernels.importing import spare_pandas
+from ddml_spark.kernels.importing import spare_unused
 
 _COMMANDS = {
     "The main job": ("demo", "run", "apply", "check", "fetch"),
@@ -77,7 +77,7 @@ def main(arguments: list[str] | None = None) -> None:
     # Numba's imports make so many objects that walking them, while they load and at exit, would take half a second.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
-    app.callback()(spare_pandas)
+    app.callback()(spare_unused)
     try:
         app(arguments, prog_name="ddml")
     except SystemExit as ending:

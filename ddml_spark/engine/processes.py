@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ddml_spark.engine.runner import Engine
-from ddml_spark.kernels.importing import spare_pandas
+from ddml_spark.kernels.importing import spare_unused
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any], str | None], list[Any]]
 _IDLE_SECONDS = 10  # after which a process ends by itself, also where the command was killed
@@ -32,4 +32,4 @@ def processes(engine: Engine, n_tasks: int) -> Iterator[Map]:
 def _prepare() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the command ends its processes itself
     gc.set_threshold(1_000_000)  # looking for cycles among a task's many tuples would take a quarter of its time
-    spare_pandas()
+    spare_unused()

@@ -5,11 +5,13 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from ddml_spark.errors import printable
 
 log = logging.getLogger("ddml")
 _SECONDS_BETWEEN_LINES = 10
+_held: ContextVar[list[str] | None] = ContextVar("held", default=None)
 
 
 @contextmanager
@@ -25,14 +27,27 @@ def showing_progress() -> Iterator[None]:
         log.setLevel(level)
 
 
+@contextmanager
+def holding_notes(notes: list[str]) -> Iterator[None]:
+    """In this block and its tasks, notes go to the list, and progress is not shown."""
+    token = _held.set(notes)
+    try:
+        yield
+    finally:
+        _held.reset(token)
+
+
 def note(text: str) -> None:
-    log.info(printable(text))
+    if (held := _held.get()) is None:
+        log.info(printable(text))
+    else:
+        held.append(text)
 
 
 @contextmanager
 def progress(label: str | None, total: float | None = None) -> Iterator[Callable[..., None]]:
     """Yields `advance(amount=1)`. Work without a label is silent."""
-    if label is None or not log.isEnabledFor(logging.INFO):
+    if label is None or _held.get() is not None or not log.isEnabledFor(logging.INFO):
         yield lambda amount=1: None
     elif sys.stderr.isatty():
         from rich.console import Console

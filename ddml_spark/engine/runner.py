@@ -3,7 +3,7 @@
 import os
 import uuid
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import cached_property, partial
 from itertools import chain, pairwise
@@ -53,19 +53,21 @@ class Engine:
         session: "SparkSession | None" = None,
         spark_conf: Mapping[str, str] | None = None,
         packages: Sequence[str] = (),
+        pool: Executor | None = None,
     ) -> None:
         self.settings = settings or EngineSettings()
         self.on_spark = session is not None or self.settings.master is not None
         self.packages = list(packages)
         self.shared: list[Location] = []  # what tasks must see, besides scratch
+        self.lasting_scratch = scratch / f"scratch-{uuid.uuid4().hex}"  # until `forget`
         self._scratch = scratch / f"scratch-{uuid.uuid4().hex}"
-        self._lasting = scratch / f"scratch-{uuid.uuid4().hex}"
         self._made: dict[Hashable, Any] = {}
         self._drafts: list[_Writing] = []
         self._parallelism = 0
         self._session = session
         self._spark_conf = dict(spark_conf or {})
         self._cleanup = ExitStack()
+        self._pool = pool
 
     def __enter__(self) -> Self:
         self._cleanup.enter_context(threadpool_limits(1, user_api="blas"))
@@ -86,7 +88,7 @@ class Engine:
     def once(self, key: Hashable, make: Callable[[], Result]) -> Result:
         """`make()`, or what it gave an earlier stage for this key. Its scratch files last until `forget`."""
         if key not in self._made:
-            passing, self._scratch = self._scratch, self._lasting
+            passing, self._scratch = self._scratch, self.lasting_scratch
             try:
                 self._made[key] = make()
             finally:
@@ -95,7 +97,7 @@ class Engine:
 
     def forget(self) -> None:
         self._made.clear()
-        _clear(self._lasting)
+        _clear(self.lasting_scratch)
 
     @contextmanager
     def writing(self, kind: str, draft: Location) -> Iterator[dict[str, Receipt]]:
@@ -206,7 +208,7 @@ class Engine:
         # On one machine, a lone task gains nothing from the trip through the JVM.
         if self.on_cluster or (self.on_spark and any(each.n_tasks > 1 for each in rounds)):
             return self._chain_on_spark(rounds, step)
-        return chain_on_threads(self._pool, self._scratch, rounds)
+        return chain_on_threads(self.pool, self._scratch, rounds)
 
     def _chain_on_spark(self, rounds: Sequence[Round], step: str) -> list[list[Any]]:
         from ddml_spark.engine.adapter import Job, chain_on_spark
@@ -224,11 +226,13 @@ class Engine:
                 receipts.update({uri: each for uri, each in outcome.receipts.items() if uri.startswith(prefix)})
         return results
 
-    @cached_property
-    def _pool(self) -> ThreadPoolExecutor:
-        pool = ThreadPoolExecutor(self.settings.workers or _cores(), thread_name_prefix="ddml")
-        self._cleanup.callback(pool.shutdown, wait=False, cancel_futures=True)
-        return pool
+    @property
+    def pool(self) -> Executor:
+        """The given threads, or some that start now and stop with the engine."""
+        if self._pool is None:
+            self._pool = ThreadPoolExecutor(self.settings.workers or _cores(), thread_name_prefix="ddml")
+            self._cleanup.callback(self._pool.shutdown, wait=False, cancel_futures=True)
+        return self._pool
 
 
 def runs(count: int, n_runs: int) -> list[range]:

@@ -4,6 +4,7 @@ import os
 import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future, as_completed, wait
+from contextvars import copy_context
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,8 @@ def chain_on_threads(pool: Executor, scratch: Location, rounds: Sequence[Round])
         sent = _Spill(folder)
         with progress(label, n_tasks) as advance:
             ends = (_FileExchange(number, received, sent, n_buckets) for number in range(n_tasks))
-            results.append(_results([pool.submit(task, *each) for each in enumerate(ends)], advance))
+            futures = [pool.submit(copy_context().run, task, *each) for each in enumerate(ends)]
+            results.append(_results(futures, advance))
         if received.starts:
             received.folder.remove()
         received = sent

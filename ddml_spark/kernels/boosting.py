@@ -8,12 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ddml_spark.kernels.importing import UNUSED, hidden
+
 DEPTH = 6
 _LEAVES = 1 << DEPTH
 _PARAMETERS = {
     "objective": "binary",
     "max_depth": DEPTH,
     "max_bin": 63,
+    "bin_construct_sample_cnt": 20_000,
     "lambda_l2": 10.0,
     "max_delta_step": 4.0,
     "min_sum_hessian_in_leaf": 1.0,
@@ -49,7 +52,8 @@ def fit_trees(
     """
     if not count:
         return from_dump([])
-    import lightgbm
+    with hidden(*UNUSED):
+        import lightgbm
 
     parameters = _PARAMETERS | parameters
     examples = lightgbm.Dataset(rows, labels, weight=weights, init_score=offsets, params=parameters)

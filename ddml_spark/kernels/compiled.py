@@ -13,6 +13,7 @@ with hidden("scipy.linalg"):
     import numba.np.arraymath  # noqa: F401
 
 Kernel = TypeVar("Kernel", bound=Callable[..., object])
+_REORDERING = {"reassoc", "contract", "arcp", "nsz"}
 # An intrinsic is written on types and called on values, which a type checker cannot follow.
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
@@ -23,12 +24,17 @@ def compiled(kernel: Kernel) -> Kernel:
 
 def compiled_fast(kernel: Kernel) -> Kernel:
     """As `compiled`, but sums may be reordered to use SIMD. NaN and infinity keep their meaning."""
-    return _jit(kernel, fastmath={"reassoc", "contract", "arcp", "nsz"})
+    return _jit(kernel, fastmath=_REORDERING)
 
 
 def inlined(helper: Kernel) -> Kernel:
     """For small helpers in hot loops. They count no references to arrays, so they can neither make nor return one."""
     return _jit(helper, forceinline=True, _nrt=False)
+
+
+def inlined_fast(helper: Kernel) -> Kernel:
+    """As `inlined`, with the sums of `compiled_fast`."""
+    return _jit(helper, forceinline=True, _nrt=False, fastmath=_REORDERING)
 
 
 def _jit(kernel: Kernel, **options: Any) -> Kernel:

@@ -87,17 +87,9 @@ def pairs_of(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return (keys >> 32).astype(np.int32), keys.astype(np.int32)
 
 
-def from_pairs(rows: np.ndarray, columns: np.ndarray, weights: np.ndarray | None, n_rows: int) -> Csr:
-    """Sorted rows from entries in any order. Repeated entries count once, or add up where they have weights."""
-    keys = pair_keys(rows, columns)
-    if weights is None:
-        keys.sort()
-    else:
-        order = np.argsort(keys, kind="stable")
-        keys, weights = keys[order], weights[order]
-    first = np.ones(len(keys), np.bool_)
-    np.not_equal(keys[1:], keys[:-1], out=first[1:])
-    keys = keys[first]
-    sums = np.empty(0) if weights is None else np.add.reduceat(weights, np.flatnonzero(first))
-    indptr = np.searchsorted(keys, np.arange(n_rows + 1, dtype=np.int64) << 32)
-    return Csr(indptr.astype(np.int64, copy=False), keys.astype(np.int32), sums)
+def from_pairs(rows: np.ndarray, columns: np.ndarray, weights: np.ndarray, n_rows: int) -> Csr:
+    """Sorted rows from entries in any order. Repeated entries add up."""
+    order = np.argsort(keys := pair_keys(rows, columns), kind="stable")
+    firsts = np.flatnonzero(np.diff(keys := keys[order], prepend=-1))
+    indptr = np.searchsorted(keys := keys[firsts], np.arange(n_rows + 1, dtype=np.int64) << 32)
+    return Csr(indptr.astype(np.int64, copy=False), keys.astype(np.int32), np.add.reduceat(weights[order], firsts))

@@ -6,26 +6,28 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+UNUSED: list[str] = []  # by this process, as far as is known. A user's program may want anything.
+
 
 class _Refusal(NamedTuple):
-    module: str
+    modules: tuple[str, ...]
     thread: int
 
     def find_spec(self, name: str, *_: object) -> None:
-        if (name, threading.get_ident()) == self:
+        if name in self.modules and threading.get_ident() == self.thread:
             raise ModuleNotFoundError(name)
 
 
 @contextmanager
-def hidden(module: str) -> Iterator[None]:
-    """To this thread, the module seems not to be installed, unless it is imported already.
+def hidden(*modules: str) -> Iterator[None]:
+    """To this thread, the modules seem not to be installed, unless they are imported already.
 
     >>> with hidden("this"):
     ...     import this
     Traceback (most recent call last):
     ModuleNotFoundError: this
     """
-    refusal: Any = _Refusal(module, threading.get_ident())
+    refusal: Any = _Refusal(modules, threading.get_ident())
     # New lists, since another thread may be walking the old one.
     sys.meta_path = [refusal, *sys.meta_path]
     try:
@@ -34,9 +36,11 @@ def hidden(module: str) -> Iterator[None]:
         sys.meta_path = [finder for finder in sys.meta_path if finder is not refusal]
 
 
-def spare_pandas() -> None:
-    # Arrow imports pandas just to see whether a value is a Series. It asks once, and no command gives it one.
+def spare_unused() -> None:
+    """For the command's own processes, which need neither pandas nor scikit-learn."""
     import pyarrow as pa
 
-    with hidden("pandas"):
+    UNUSED[:] = "pandas", "sklearn"
+    # Arrow imports pandas just to see whether a value is a Series. It asks once.
+    with hidden(*UNUSED):
         pa.array([])

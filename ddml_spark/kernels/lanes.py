@@ -1,7 +1,7 @@
 """A short float32 vector that compiled kernels hold in SIMD registers.
 
 Numba vectorises long loops, but a loop over 20 topics spends most of its time getting started, and keeps its sums in
-memory. These four operations are single LLVM vector instructions, which LLVM fits to whatever the processor has.
+memory. The four basic operations are single LLVM vector instructions, which LLVM fits to whatever the processor has.
 """
 
 from typing import Any
@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import models, register_model
 
-from ddml_spark.kernels.compiled import intrinsic
+from ddml_spark.kernels.compiled import inlined, intrinsic
 
 WIDTH = 32  # LLVM takes vectors apart where this is no power of two
 _CACHE_LINE = 64
@@ -78,6 +78,33 @@ def positive_part(_: Any, lanes: _Lanes) -> Any:
         return builder.select(builder.fcmp_ordered(">", values[0], _VECTOR(None)), values[0], _VECTOR(None))
 
     return _LANES(_LANES), generate
+
+
+def padded(matrix: np.ndarray) -> np.ndarray:
+    """A float32 copy for `add_product`, with an even number of rows, each of whole lanes.
+
+    An odd number of lanes keeps the rows of a column from sharing a few sets of the cache.
+    """
+    n_rows, n_columns = matrix.shape
+    n_lanes = -(-n_columns // WIDTH) | 1
+    room = zero_panel((n_rows + n_rows % 2) * n_lanes).reshape(-1, n_lanes * WIDTH)
+    room[:n_rows, :n_columns] = matrix
+    return room
+
+
+@inlined
+def add_product(out: np.ndarray, left: np.ndarray, right: np.ndarray, n_columns: int) -> None:
+    """`out += left @ right[: left.shape[1]]` in the first columns, where `out` and `right` are `padded` alike."""
+    n_lanes = out.shape[1] // WIDTH
+    for lane in range(-(-n_columns // WIDTH)):
+        for row in range(0, len(out), 2):
+            upper, lower = load(out, row * n_lanes + lane), load(out, (row + 1) * n_lanes + lane)
+            for term in range(left.shape[1]):
+                lanes = load(right, term * n_lanes + lane)
+                upper = add_scaled(upper, left[np.uint64(row), np.uint64(term)], lanes)
+                lower = add_scaled(lower, left[np.uint64(row + 1), np.uint64(term)], lanes)
+            store(out, row * n_lanes + lane, upper)
+            store(out, (row + 1) * n_lanes + lane, lower)
 
 
 def _address(context: Any, builder: ir.IRBuilder, panel_type: types.Array, panel: ir.Value, row: ir.Value) -> ir.Value:

@@ -7,7 +7,6 @@ group, such as AUC without a true link, is NaN. Tied scores count as they would 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import digamma
 
 _THRESHOLDS = 200
 _CALIBRATION_BINS = 10
@@ -72,7 +71,9 @@ class Ranking:
         mean of 1 / rank is then (H(a + t + 1) − H(a)) / (t + 1).
         """
         above, tied = self._false_pairs()
-        return self._over_links((digamma(above + tied + 2) - digamma(above + 1)) / (tied + 1))
+        first, last = above.astype(np.int64), (above + tied + 1).astype(np.int64)
+        harmonic = np.append(0, np.cumsum(1 / np.arange(1, last.max(initial=0) + 1)))
+        return self._over_links((harmonic[last] - harmonic[first]) / (tied + 1))
 
     def hits_at(self, k: int) -> np.ndarray:
         """The share of true links whose rank, as in `mrr`, is at most k."""

@@ -16,8 +16,9 @@ from ddml_spark.kernels.prefetch import prefetch
 from ddml_spark.kernels.strings import as_strings, contiguous, string_buffers
 
 Strings = tuple[np.ndarray, np.ndarray]  # as `string_buffers` gives them
-_ROW = np.uint64(0xFFFFFFFF)
+_LOW_HALF = np.uint64(0xFFFFFFFF)
 _BATCH = 64
+_DENSE = 3  # numbers below this many times their count need no hash
 _ZERO, _MOST_DIGITS = ord("0"), 9
 
 
@@ -25,14 +26,15 @@ def encode(names: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
     """The distinct names in order of appearance, and each name's int32 position among them."""
     is_integer = pa.types.is_integer(names.type)
     names = contiguous(names) if is_integer else as_strings(names)
-    # Arrow's pool reuses its memory, where fresh pages would cost more than the hashing does.
-    slots = np.frombuffer(pa.allocate_buffer(8 * (3 * len(names) // 2)), np.uint64)
-    firsts, positions, table = np.empty(len(names), np.int32), np.empty(len(names), np.int32), slots.view(np.int32)
+    firsts, positions = np.empty(len(names), np.int32), np.empty(len(names), np.int32)
     largest = _copy_numbers(names.to_numpy(), positions) if is_integer else _read_decimals(_buffers(names), positions)
-    if 0 <= largest < len(table):
-        n_distinct = _encode_small(table[: largest + 1], firsts, positions)
+    if 0 <= largest < _DENSE * len(names):
+        n_distinct = _encode_small(np.full(largest + 1, -1, np.int32), firsts, positions)
     else:
-        n_distinct = _encode(_buffers(_keys(names)), slots, firsts, positions)
+        offsets, data = _buffers(_keys(names))
+        room = 1 + 2 * len(names) + (offsets[-1] - offsets[0]) // 8  # memory that stays untouched costs nothing
+        slots, known = np.zeros(3 * len(names) // 2, np.uint64), np.empty(room, np.uint64)
+        n_distinct = _encode((offsets, data), slots, known, firsts, positions)
     return _keys(names.take(firsts[:n_distinct])), positions
 
 
@@ -112,7 +114,7 @@ def _read_decimals(names: Strings, numbers: np.ndarray) -> int:
 @compiled
 def _encode_small(table: np.ndarray, firsts: np.ndarray, numbers: np.ndarray) -> int:
     """As `_encode`, in place, for numbers that are positions in the table and so need no hash."""
-    table[:], n_distinct = -1, 0
+    n_distinct = 0
     for row in range(len(numbers)):
         value = numbers[row]
         if table[value] < 0:
@@ -123,37 +125,47 @@ def _encode_small(table: np.ndarray, firsts: np.ndarray, numbers: np.ndarray) ->
 
 
 @compiled
-def _encode(names: Strings, slots: np.ndarray, firsts: np.ndarray, numbers: np.ndarray) -> int:
+def _encode(names: Strings, slots: np.ndarray, known: np.ndarray, firsts: np.ndarray, numbers: np.ndarray) -> int:
     """Fill in each row's number and each number's first row, and return how many numbers there are.
 
-    A slot holds the high half of a name's hash above its first row + 1, or 0 while it is free. A look-up misses the
-    cache three times in a row, so a batch takes each step together, and its misses overlap.
+    `known` gets a copy of each distinct name: its length above its number, and then its words. A slot holds the high
+    half of a name's hash above its place there, or 0 while it is free. A look-up misses the cache twice in a row, so a
+    batch takes each step together, and its misses overlap.
     """
-    (offsets, data), tags, n_distinct = names, np.empty(_BATCH, np.uint64), 0
-    slots[:] = 0
+    (offsets, data), tags, n_distinct, n_known = names, np.empty(_BATCH, np.uint64), 0, 1
     for start in range(0, len(numbers), _BATCH):
-        rows = range(start, min(start + _BATCH, len(numbers)))
+        rows = range(np.uint64(start), np.uint64(min(start + _BATCH, len(numbers))))
         for row in rows:
-            tags[row - start] = _hash(data, offsets[row], offsets[row + 1]) & ~_ROW
-            prefetch(slots, _home(tags[row - start], len(slots)))
+            tags[row - rows.start] = tag = _hash(data, offsets[row], offsets[row + np.uint64(1)]) & ~_LOW_HALF
+            prefetch(slots, _home(tag, len(slots)))
+        for tag in tags:
+            prefetch(known, np.int64(slots[np.uint64(_home(tag, len(slots)))] & _LOW_HALF))
         for row in rows:
-            after = np.int64(slots[_home(tags[row - start], len(slots))] & _ROW)
-            prefetch(offsets, after)
-            prefetch(numbers, after - 1)
-        for row in rows:
-            prefetch(data, offsets[slots[_home(tags[row - start], len(slots))] & _ROW] - 1)
-        for row in rows:
-            tag, slot = tags[row - start], _home(tags[row - start], len(slots))
-            while slots[slot]:
-                first = int(np.int64(slots[slot] & _ROW)) - 1
-                if slots[slot] & ~_ROW == tag and _compare(names, first, names, row) == 0:
-                    numbers[row] = numbers[first]
+            tag, first, end = tags[row - rows.start], offsets[row], offsets[row + np.uint64(1)]
+            slot = _home(tag, len(slots))
+            while slots[np.uint64(slot)]:
+                entry = slots[np.uint64(slot)]
+                if entry & ~_LOW_HALF == tag and _is_copy(known, entry & _LOW_HALF, data, first, end):
+                    numbers[row] = known[entry & _LOW_HALF] & _LOW_HALF
                     break
                 slot = slot + 1 if slot + 1 < len(slots) else 0
             else:
-                slots[slot], numbers[row], firsts[n_distinct] = tag | np.uint64(row + 1), n_distinct, row
-                n_distinct += 1
+                slots[slot], numbers[row], firsts[n_distinct] = tag | np.uint64(n_known), n_distinct, row
+                known[n_known], n_distinct, n_known = end - first << 32 | n_distinct, n_distinct + 1, n_known + 1
+                for byte in range(first, end, 8):
+                    known[n_known], n_known = _word(data, byte, end), n_known + 1
     return n_distinct
+
+
+@inlined
+def _is_copy(known: np.ndarray, place: np.uint64, data: np.ndarray, start: int, end: int) -> bool:
+    if known[place] >> np.uint64(32) != np.uint64(end - start):
+        return False
+    for at in range(start, end, 8):
+        place += np.uint64(1)
+        if known[place] != _word(data, at, end):
+            return False
+    return True
 
 
 @inlined

@@ -48,7 +48,9 @@ def no_rows(count: int) -> Csr:
 
 
 def transpose(rows: Csr, n_columns: int) -> Csr:
-    flipped = Csr.from_scipy(rows.to_scipy(n_columns).T)
+    # SciPy needs values, and bytes are the least to move.
+    valued = rows if len(rows.weights) else rows._replace(weights=np.ones(len(rows.indices), np.uint8))
+    flipped = Csr.from_scipy(valued.to_scipy(n_columns).T)
     return flipped if len(rows.weights) else flipped._replace(weights=rows.weights)
 
 

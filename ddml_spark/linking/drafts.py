@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from ddml_spark.errors import DdmlError
-from ddml_spark.kernels.csr import Csr, from_pairs
+from ddml_spark.kernels.csr import Csr
+from ddml_spark.kernels.distinct import distinct_pairs
 from ddml_spark.kernels.mentions import NameIndex, find_mentions
 from ddml_spark.kernels.places import LinkPlaces, Prose
 from ddml_spark.kernels.rows import NO_WEIGHTS, no_rows, take_rows
@@ -83,4 +84,4 @@ class DraftSource(Sources):
 
 
 def _row(pages: np.ndarray) -> Csr:
-    return from_pairs(np.zeros_like(pages), pages, None, 1)._replace(weights=NO_WEIGHTS)
+    return distinct_pairs(np.zeros_like(pages), pages, 1)._replace(weights=NO_WEIGHTS)

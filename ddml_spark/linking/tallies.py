@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ddml_spark.kernels.compiled import compiled, inlined
 from ddml_spark.kernels.csr import Csr, pair_keys, pairs_of
 from ddml_spark.kernels.mentions import LABEL, SHORT
 from ddml_spark.kernels.places import pages_of
-from ddml_spark.kernels.rows import find_entries
+from ddml_spark.kernels.rows import find_entries, frozen
 from ddml_spark.linking.mentions import LABELLED, LINKED, OWN_USE, SEEN, TALLIES, USED, MentionedPages, earliness
 from ddml_spark.linking.occurrences import GUESSED, NESTED, PROPER, WHOLE
 
@@ -27,6 +28,7 @@ BACK_DETAILS = ("sureness", "count", "earliness")
 # A share of pages is taken of at least this many, or a name met twice in a tiny corpus would pass for a common word.
 _FEWEST_PAGES = 500
 _FEW_LINKED = 0.05
+_GOLDEN = 0x61C8864680B583EB  # for Fibonacci hashing
 _MANY_GUESSES, _FEWEST_GUESSES = 0.2, 20  # as a share of the labels, and beyond it
 
 
@@ -48,17 +50,15 @@ def tally(mentioned: MentionedPages, first_page: int, links: Csr) -> pa.Table:
 
     own, used = records["page"] == rows + first_page, np.zeros(len(records), np.bool_)
     used[groups["surest"]] = used[groups["first"]] = True
-    counted = np.flatnonzero((used | records["is_label"] | (records["kind"] == LABEL)) & ~own)
-    # One number for a text and a form. In a corpus of over 16M pages two may share one, and then count as one.
-    keys = rows.astype(np.int64) << 44 ^ records["page"].astype(np.int64) << 20 ^ records["form"]
-    distinct, firsts, numbers = np.unique(keys[counted], return_index=True, return_inverse=True)
-    texts, pages, forms = (each[counted[firsts]] for each in (rows, records["page"], records["form"]))
+    counted = (used | records["is_label"] | (records["kind"] == LABEL)) & ~own
+    firsts, numbers = _number_forms(frozen(offsets, np.int64), frozen(records), counted)
+    texts, pages, forms = (each[firsts] for each in (rows, records["page"], records["form"]))
     bits = bits_of(texts, find_entries(links, texts, pages) >= 0)
-    for bit, marked in ((USED, used), (LABELLED, records["is_label"])):
-        bits |= (np.bincount(numbers, marked[counted], len(distinct)) > 0) << bit
-    at, any_bits = np.searchsorted(distinct, keys), bits_of(groups["row"], is_linked) * is_named
-    of_page = np.append(any_bits, 0)[find_entries(mentioned.rows, rows, records["page"])]
-    records["tallied"] = np.append(bits, 0)[at] * (np.append(distinct, -1)[at] == keys) | of_page << ANY_NAME
+    for bit, marked in ((USED, used), (LABELLED, records["is_label"] & ~own)):
+        bits[numbers[marked]] |= 1 << bit
+    any_bits = bits_of(groups["row"], is_linked) * is_named
+    of_page = np.append(any_bits, 0).astype(np.uint8)[find_entries(mentioned.rows, rows, records["page"])]
+    records["tallied"] = np.append(bits, 0).astype(np.uint8)[numbers] | of_page << ANY_NAME
     columns = {
         "page": (pages, groups["page"][is_named], records["page"][own]),
         "form": (forms, np.full(is_named.sum(), _ANY_FORM, np.int32), records["form"][own]),
@@ -69,6 +69,36 @@ def tally(mentioned: MentionedPages, first_page: int, links: Csr) -> pa.Table:
         ),
     }
     return pa.table({name: np.concatenate(pieces) for name, pieces in columns.items()})
+
+
+@compiled
+def _number_forms(offsets: np.ndarray, records: np.ndarray, counted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first record of each distinct text, page and form among the `counted`, and each record's number or -1."""
+    firsts, numbers, count = np.empty(len(records), np.int64), np.empty(len(records), np.int64), 0
+    for row in range(len(offsets) - 1):
+        slots = np.full(2 * (offsets[row + 1] - offsets[row]), -1, np.int64)
+        for at in range(offsets[row], offsets[row + 1]):
+            if counted[at]:
+                slot = _slot_of_form(slots, firsts, records, at)
+                if slots[slot] < 0:
+                    slots[slot], firsts[count], count = count, at, count + 1
+        for at in range(offsets[row], offsets[row + 1]):
+            numbers[at] = slots[_slot_of_form(slots, firsts, records, at)]
+    return firsts[:count], numbers
+
+
+@inlined
+def _slot_of_form(slots: np.ndarray, firsts: np.ndarray, records: np.ndarray, at: int) -> int:
+    key = _form_key(records[at])
+    slot = (key * _GOLDEN >> 32 & 0xFFFFFFFF) * len(slots) >> 32
+    while slots[slot] >= 0 and _form_key(records[firsts[slots[slot]]]) != key:
+        slot = slot + 1 if slot + 1 < len(slots) else 0
+    return slot
+
+
+@inlined
+def _form_key(record: np.record) -> int:
+    return int(record.page * _ANY_FORM + record.form)
 
 
 def back_mentions(mentioned: MentionedPages, first_page: int) -> pa.Table:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ddml_spark.config.suggest import SuggestSettings
-from ddml_spark.kernels.csr import Csr, from_pairs
+from ddml_spark.kernels.csr import Csr
+from ddml_spark.kernels.distinct import distinct_pairs
 from ddml_spark.kernels.logistic import thinning
 from ddml_spark.kernels.rows import find_entries
 from ddml_spark.linking import candidates, metric
@@ -145,4 +146,4 @@ def _sampled(scorer: Scorer, pages: np.ndarray, budget: int, random: np.random.G
 def _with_random_targets(targets: Csr, n_pages: int, random: np.random.Generator) -> Csr:
     rows = np.append(targets.entry_rows(), np.arange(targets.n_rows).repeat(_RANDOM_TARGETS))
     drawn = random.integers(n_pages, size=targets.n_rows * _RANDOM_TARGETS)
-    return from_pairs(rows, np.append(targets.indices, drawn), None, targets.n_rows)
+    return distinct_pairs(rows, np.append(targets.indices, drawn), targets.n_rows)

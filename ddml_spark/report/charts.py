@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse.csgraph import laplacian
 
 LEFT, RIGHT, TOP, BOTTOM = 50, 346, 10, 216  # of the plotting area, in a view of 360 by 260
 RING_RADIUS = 120
@@ -143,7 +142,8 @@ def ring(names: Sequence[str], true: np.ndarray, predicted: np.ndarray) -> Ring:
     """From two square boolean matrices. The Fiedler vector's order puts linked pages side by side."""
     either = (true | predicted).astype(np.float64)
     # A faint link between all pairs keeps the graph connected, and so the order well defined.
-    _, vectors = np.linalg.eigh(laplacian(either + either.T + 1e-3))
+    weights = either + either.T + 1e-3
+    _, vectors = np.linalg.eigh(np.diag(weights.sum(axis=1)) - weights)
     degrees = np.argsort(np.argsort(vectors[:, 1].round(9), kind="stable")) * 360 / len(names)
     ends = RING_RADIUS * np.exp(1j * np.radians(degrees))
 

@@ -33,6 +33,7 @@ class Stage(NamedTuple):
     settings: Mapping[str, Any] = {}  # by dotted key, over the run's own
     arguments: Mapping[str, Any] = {}  # whatever else decides its result
     takes_decisions: bool = False
+    independent: bool = False  # it reads no other stage nor the index, and none reads it, so it can run beside them
 
 
 def _of_corpus(stage: Callable[[Engine, Corpus, Settings, Draft], None]) -> Callable[[Given, Draft], None]:
@@ -56,7 +57,7 @@ def _suggest(given: Given, out: Draft) -> None:
 STAGES = (
     Stage("features", "features", _of_corpus(features)),
     Stage("model", "model", _train, reads=("features",)),
-    Stage("evaluation", "evaluation", _of_corpus(evaluate)),
+    Stage("evaluation", "evaluation", _of_corpus(evaluate), independent=True),
     Stage("links", "links", _score, reads=("model",)),
     Stage("suggestions", "suggestions", _suggest, takes_decisions=True),
     Stage("ranks", "ranks", _of_corpus(rank), settings={"rank.method": "pagerank"}),

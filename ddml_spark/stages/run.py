@@ -3,8 +3,8 @@
 import os
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -12,6 +12,7 @@ from ddml_spark.config import Settings
 from ddml_spark.editing.decisions import Decisions
 from ddml_spark.engine.frames import TABLE_PREFIX
 from ddml_spark.engine.location import Location, damaged
+from ddml_spark.engine.meanwhile import meanwhile
 from ddml_spark.engine.progress import note
 from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DamagedOutput, DdmlError, MissingInput
@@ -25,6 +26,8 @@ from ddml_spark.store.output import Draft
 from ddml_spark.store.overwriting import check_file, check_folder
 from ddml_spark.store.publishing import withdraw
 from ddml_spark.store.runs import REPORT, is_report
+
+_FOLDERS = ("wiki", "corpus", *(stage.folder for stage in STAGES))
 
 
 @dataclass
@@ -42,7 +45,7 @@ class Run:
         """Keep other writers out during the block, and write the run's manifest if it ends well."""
         with claimed(self.out) as claim:
             report = self.out / REPORT
-            own = {"wiki", "corpus", *(stage.folder for stage in STAGES), *([REPORT] if is_report(report) else [])}
+            own = {*_FOLDERS, *([REPORT] if is_report(report) else [])}
             check_folder(self.out, "run", overwrite=True, own=own)
             with suppress(DamagedOutput):
                 self._earlier = set((read_manifest(self.out) or {}).get("stages", ()))
@@ -61,8 +64,15 @@ class Run:
         corpus = Corpus.open(self.out / "corpus")
         # A mistake in the table should show before the long stages, not after them.
         Decisions.read(self.engine, corpus, decisions, self.settings)
-        for stage in STAGES:
-            self._run(stage, corpus, decisions if stage.takes_decisions else None)
+        with ExitStack() as others:
+            for stage in (stage for stage in STAGES if stage.independent):
+                job = partial(self._run_beside, stage, corpus)
+                others.enter_context(meanwhile(self.engine, job, f"Finishing the {stage.folder}"))
+            for stage in (stage for stage in STAGES if not stage.independent):
+                self._run(stage, corpus, decisions if stage.takes_decisions else None)
+
+    def _run_beside(self, stage: Stage, corpus: Corpus, engine: Engine) -> None:
+        replace(self, engine=engine)._run(stage, corpus, None)
 
     def _run(self, stage: Stage, corpus: Corpus, decisions: str | None) -> None:
         sources = {name: self.done[name] for name in stage.reads if name in self.done}
@@ -133,10 +143,11 @@ class Run:
     def _write_manifest(self) -> None:
         corpus = self.done["corpus"]
         facts = {key: corpus.manifest[key] for key in ("counts", "dropped", "ddml_version")}
-        stages = {name: stored.manifest["counts"] for name, stored in self.done.items()}
+        stages = {name: self.done[name].manifest["counts"] for name in _FOLDERS if name in self.done}
+        skipped = {name: self.skipped[name] for name in _FOLDERS if name in self.skipped}
         settings = self.settings.model_dump(mode="json", exclude={"engine", "spark"})
         inputs = [path if path.startswith(TABLE_PREFIX) else corpus.locate(path) for path in corpus.manifest["inputs"]]
-        facts |= {"inputs": inputs, "stages": stages, "skipped": self.skipped, "settings": settings}
+        facts |= {"inputs": inputs, "stages": stages, "skipped": skipped, "settings": settings}
         write_manifest(self.out, {"kind": "run", **facts, "id": uuid.uuid4().hex, "files": {}})
 
 

@@ -51,8 +51,11 @@ class Basis(NamedTuple):
 
     def top_words(self, count: int = 50) -> pa.Table:
         """(topic, word, weight) for each topic's heaviest words, heaviest first."""
-        words = np.argsort(-self.topics.T, axis=1, kind="stable")[:, :count]
-        topics, words = np.repeat(np.arange(self.rank, dtype=np.int32), words.shape[1]), words.ravel()
+        from ddml_spark.kernels.rows import best_entries
+
+        kept, entries = best_entries(np.arange(self.rank + 1) * len(self.topics), self.topics.T.ravel(), count)
+        topics = np.repeat(np.arange(self.rank, dtype=np.int32), np.diff(kept))
+        words = entries - topics * len(self.topics)
         weights = self.topics[words, topics]
         columns = {"topic": topics, "word": self.vocabulary.take(words).cast(pa.string()), "weight": weights}
         return pa.table(columns).filter(weights > 0)

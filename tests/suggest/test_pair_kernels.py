@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
-from ddml_spark.kernels.csr import Csr, from_pairs
+from ddml_spark.kernels.csr import Csr
+from ddml_spark.kernels.distinct import distinct_pairs
 from ddml_spark.kernels.logistic import fit_logistic, sigmoid
 from ddml_spark.kernels.nearest import CentroidTree
 from ddml_spark.kernels.rows import best_pairs, find_entries, no_rows, take_rows, transpose
@@ -28,7 +29,7 @@ def random_links(n, density, seed):
 
 
 def rows_of(dense):
-    return from_pairs(*np.nonzero(dense), None, len(dense))
+    return distinct_pairs(*np.nonzero(dense), len(dense))
 
 
 @given(st.lists(st.tuples(st.integers(0, 4), st.integers(-3, 3)), max_size=40), st.integers(1, 6))
@@ -93,7 +94,7 @@ def test_path_signals_agree_with_matrix_products(seed):
 def test_the_closest_pages_are_distinct_unlinked_and_few_even_around_a_hub():
     n = 200_000
     leaves, hub = np.arange(1, n), np.zeros(n - 1, int)
-    out = from_pairs(np.concatenate([leaves, hub[::2]]), np.concatenate([hub, leaves[::2]]), None, n)
+    out = distinct_pairs(np.concatenate([leaves, hub[::2]]), np.concatenate([hub, leaves[::2]]), n)
     sources = np.array([0, 1, 2, n - 1])
     graph = Adjacency(out, transpose(out, n), no_rows(n))
     own = Adjacency(*(take_rows(rows, sources) for rows in graph))

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ddml_spark.kernels.csr import Csr, from_pairs, offsets_of
+from ddml_spark.kernels.csr import Csr, offsets_of
+from ddml_spark.kernels.distinct import distinct_pairs
 from ddml_spark.kernels.rows import find_entries, spans
 
 
@@ -20,7 +21,7 @@ class Pairs(NamedTuple):
     def union(cls, parts: Sequence["Pairs"], n_nodes: int) -> "Pairs":
         """Each pair of any part once, sorted."""
         src, dst = map(np.concatenate, zip(*parts, strict=True))
-        rows = from_pairs(src, dst, None, n_nodes)
+        rows = distinct_pairs(src, dst, n_nodes)
         return cls(rows.entry_rows(), rows.indices)
 
 
@@ -31,7 +32,7 @@ class Graphs(NamedTuple):
     @classmethod
     def of(cls, sizes: np.ndarray, links: Pairs) -> "Graphs":
         bounds = offsets_of(sizes)
-        return cls(bounds, from_pairs(links.src, links.dst, None, int(bounds[-1])))
+        return cls(bounds, distinct_pairs(links.src, links.dst, int(bounds[-1])))
 
     @property
     def sizes(self) -> np.ndarray:

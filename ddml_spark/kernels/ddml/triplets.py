@@ -8,14 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ddml_spark.kernels.compiled import compiled, compiled_fast
+from ddml_spark.kernels.compiled import compiled, compiled_fast, inlined, inlined_fast
 from ddml_spark.kernels.ddml.encoding import Nodes
 from ddml_spark.kernels.ddml.graphs import Graphs, owners
 from ddml_spark.kernels.ddml.parameters import Parameters, Preference
+from ddml_spark.kernels.lanes import add_product, padded
 from ddml_spark.kernels.vectors import prefetch_row
 
 MOVED_SOURCE, MOVED_TARGET = 0, 1
-_AHEAD = 8  # triplets whose nodes are already on their way from memory
+_BATCH = 12  # triplets that share a pass over M
 
 
 class TrainingLinks(NamedTuple):
@@ -94,52 +95,83 @@ def swap_steps(
     >>> swap_steps(Parameters(np.zeros((3, 3)), flat, flat), nodes, move, rate=0.5, degrees=False)[0].metric[0].tolist()
     [0.0, 0.5, -0.5]
     """
-    metric = parameters.metric.astype(np.float32)
+    metric, size = padded(parameters.metric), len(parameters.metric)
+    room = tuple(padded(np.zeros((_BATCH, size))) for _ in range(3))
     sides = np.array([[side.steps[0], side.decay] for side in parameters[1:]], np.float32)
     met = np.empty(len(triplets.nodes), np.float32)
-    _swap_steps((metric, sides), nodes, triplets, (np.float32(rate), np.float32(rate * degrees)), met)
+    _swap_steps((metric, sides), nodes, triplets, (np.float32(rate), np.float32(rate * degrees)), room, met)
     outgoing, incoming = (Preference(side[:1], side[1]) for side in sides.astype(np.float64))
-    return Parameters(metric.astype(np.float64), outgoing, incoming), met
+    return Parameters(metric[:size, :size].astype(np.float64), outgoing, incoming), met
 
 
 @compiled_fast
-def _swap_steps(weights: tuple, nodes: Nodes, triplets: Triplets, rates: tuple, met: np.ndarray) -> None:
-    metric, sides = weights
-    points, traits = nodes
-    drawn, log_degrees = triplets
-    rate, degree_rate = rates
-    dimensions = points.shape[1]
-    vectors = np.empty((2, dimensions), np.float32)
-    for index in range(len(drawn)):
-        for node in drawn[min(index + _AHEAD, len(drawn) - 1), :3]:
-            prefetch_row(points, node)
-            prefetch_row(traits, node)
-        stays, moves, negative, side = drawn[index, 0], drawn[index, 1], drawn[index, 2], drawn[index, 3]
-        log_had, log_would = log_degrees[index, 0], log_degrees[index, 1]
-        for d in range(dimensions):
-            vectors[1 - side, d] = points[stays, d]
-            vectors[side, d] = points[moves, d] - points[negative, d]
-        fall = np.float32(0)
-        for row in range(dimensions):
-            total = np.float32(0)
-            for column in range(dimensions):
-                total += metric[row, column] * vectors[1, column]
-            fall += vectors[0, row] * total
-        for z in range(traits.shape[1]):
-            had, would = traits[moves, z], traits[negative, z]
-            fall += sides[side, 0, z] * (had - would) - sides[side, 1, z] * (log_had * had - log_would * would)
-        met[index] = fall
-        if fall >= 1:
-            continue
-        for row in range(dimensions):
-            step = rate * vectors[0, row]
-            for column in range(dimensions):
-                metric[row, column] += step * vectors[1, column]
-        for z in range(traits.shape[1]):
-            had, would = traits[moves, z], traits[negative, z]
-            sides[side, 0, z] += degree_rate * (had - would)
-            decay = sides[side, 1, z] - degree_rate * (log_had * had - log_would * would)
-            sides[side, 1, z] = max(decay, np.float32(0))  # keeps the preference concave
+def _swap_steps(weights: tuple, nodes: Nodes, triplets: Triplets, rates: tuple, room: tuple, met: np.ndarray) -> None:
+    """A triplet's share of F is uᵀMv, and its step is u vᵀ. A wide M outgrows the first cache, so a batch multiplies
+    by it at once. Each triplet then adds what the batch's earlier steps would have changed, and so none is stale."""
+    (metric, sides), (points, traits), (drawn, _), (rate, degree_rate) = weights, nodes, triplets, rates
+    (us, vs, products), size = room, points.shape[1]
+    for first in range(0, len(drawn), _BATCH):
+        count, n_steps = min(_BATCH, len(drawn) - first), 0
+        for at in range(count):
+            for column in range(3):
+                prefetch_row(points, drawn[min(first + at + _BATCH, len(drawn) - 1), column])
+                prefetch_row(traits, drawn[first + at, column])
+            _sides_of(points, drawn[first + at], us, vs, at)
+        products[:] = 0
+        add_product(products, us[:, :size], metric, size)
+        for at in range(count):
+            fall = _dot(products, at, vs, at, size) + _preference_fall(sides, traits, triplets, first + at)
+            for step in range(n_steps):
+                fall += _dot(us, step, us, at, size) * _dot(vs, step, vs, at, size)
+            met[first + at] = fall
+            if fall < 1 and rate:
+                for d in range(size):
+                    us[n_steps, d] = rate * us[at, d]
+                for d in range(size):
+                    vs[n_steps, d] = vs[at, d]
+                n_steps += 1
+                _step_preference(sides, traits, triplets, first + at, degree_rate)
+        if n_steps:
+            add_product(metric, us[:n_steps].T, vs, size)
+
+
+@inlined
+def _sides_of(points: np.ndarray, triplet: np.ndarray, us: np.ndarray, vs: np.ndarray, at: int) -> None:
+    stays, moves, negative, side = triplet[0], triplet[1], triplet[2], triplet[3]
+    fixed, moved = (us, vs) if side == MOVED_TARGET else (vs, us)
+    for d in range(points.shape[1]):
+        fixed[at, d] = points[stays, d]
+    for d in range(points.shape[1]):
+        moved[at, d] = points[moves, d] - points[negative, d]
+
+
+@inlined_fast
+def _dot(left: np.ndarray, i: int, right: np.ndarray, j: int, size: int) -> np.float32:
+    total = np.float32(0)
+    for d in range(size):
+        total += left[i, d] * right[j, d]
+    return total
+
+
+@inlined_fast
+def _preference_fall(sides: np.ndarray, traits: np.ndarray, triplets: Triplets, index: int) -> np.float32:
+    moves, negative, side = triplets.nodes[index, 1], triplets.nodes[index, 2], triplets.nodes[index, 3]
+    log_had, log_would, fall = triplets.log_degrees[index, 0], triplets.log_degrees[index, 1], np.float32(0)
+    for z in range(traits.shape[1]):
+        had, would = traits[moves, z], traits[negative, z]
+        fall += sides[side, 0, z] * (had - would) - sides[side, 1, z] * (log_had * had - log_would * would)
+    return fall
+
+
+@inlined_fast
+def _step_preference(sides: np.ndarray, traits: np.ndarray, triplets: Triplets, index: int, rate: np.float32) -> None:
+    moves, negative, side = triplets.nodes[index, 1], triplets.nodes[index, 2], triplets.nodes[index, 3]
+    log_had, log_would = triplets.log_degrees[index, 0], triplets.log_degrees[index, 1]
+    for z in range(traits.shape[1]):
+        had, would = traits[moves, z], traits[negative, z]
+        sides[side, 0, z] += rate * (had - would)
+        decay = sides[side, 1, z] - rate * (log_had * had - log_would * would)
+        sides[side, 1, z] = max(decay, np.float32(0))  # keeps the preference concave
 
 
 def svm_steps(parameters: Parameters, nodes: Nodes, triplets: Triplets, *, rate: float) -> Parameters:

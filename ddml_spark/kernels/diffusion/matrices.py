@@ -13,11 +13,12 @@ from ddml_spark.kernels.csr import Csr
 from ddml_spark.kernels.diffusion.equation import Equation, Rows, check_alpha, exponents_of, row_sums
 from ddml_spark.kernels.diffusion.memory import WIDEST_BATCH, MemoryVectors, Solution
 from ddml_spark.kernels.diffusion.solvers import iterate
+from ddml_spark.kernels.rows import transpose
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array, sparray
 
-_PART_ENTRIES = 1 << 19
+_PART_ENTRIES, _ENTRIES_A_ROW = 1 << 20, 4  # a row costs as much as so many entries
 
 
 def alpha_from(alpha: float | None, mu: float | None) -> float:
@@ -75,16 +76,16 @@ def pagerank(graph: "sparray", y: np.ndarray | None = None, alpha: float = 0.85,
     >>> pagerank(np.array([[0, 1], [0, 0]]), alpha=0.5).round(3).tolist()
     [0.4, 0.6]
     """
-    links = weights_of(graph)
-    y = np.ones(links.shape[0]) if y is None else np.asarray(y, np.float64)
+    links = _compact(weights_of(graph))
+    y = np.ones(links.n_rows) if y is None else np.asarray(y, np.float64)
     if not ((y >= 0).all() and y.any(axis=0).all()):
         raise DdmlError("PageRank's restart weights must not be negative, and each column needs a positive one.")
     equation, y = Equation(alpha, "pagerank", **options), y / y.max(axis=0)
-    return _solve(_compact(links.T), links.sum(axis=1), y / y.sum(axis=0), equation)
+    return _solve(transpose(links, links.n_rows), row_sums(links), y / y.sum(axis=0), equation)
 
 
-def _compact(matrix: "sparray") -> Csr:
-    links = Csr.from_scipy(matrix)
+def _compact(matrix: "csr_array") -> Csr:
+    links = Csr(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data)
     return links._replace(weights=links.weights[:0]) if (links.weights == 1).all() else links
 
 
@@ -112,7 +113,10 @@ def _solve(links: Csr, degrees: np.ndarray, y: np.ndarray, equation: Equation) -
 
 
 def _cut(links: Csr, degrees: np.ndarray, equation: Equation) -> list[Rows]:
-    cuts = np.searchsorted(links.indptr, np.arange(_PART_ENTRIES, len(links.indices), _PART_ENTRIES))
+    """Parts of equal work, in a number that cores can share evenly."""
+    work = links.indptr + _ENTRIES_A_ROW * np.arange(len(links.indptr))
+    n_parts = 1 << int(work[-1] // (2 * _PART_ENTRIES)).bit_length()
+    cuts = np.searchsorted(work, np.arange(1, n_parts) * work[-1] // n_parts)
     return [
         Rows(first, [Csr(links.indptr[first : stop + 1], links.indices, links.weights)], degrees[first:stop], equation)
         for first, stop in pairwise(np.unique([0, *cuts, links.n_rows]).tolist())

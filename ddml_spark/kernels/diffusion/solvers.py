@@ -107,12 +107,19 @@ class _FixedPointStep:
 
     def __call__(self, rows: Rows, neighbours: Iterable[Window], states: States) -> np.ndarray:
         (u, v), (next_u, next_v) = states.now, states.after
-        next_v[:] = v
-        np.multiply(v, self.restart, out=next_u)
+        _restart(frozen(v), frozen(self.restart), next_u, next_v)
         rows.spread(neighbours, next_u)
         return _change_and_sink_mass(
             frozen(rows.degrees, np.float64), frozen(u), frozen(next_u), rows.equation.directed
         )
+
+
+@compiled_fast
+def _restart(v: np.ndarray, restart: np.ndarray, next_u: np.ndarray, next_v: np.ndarray) -> None:
+    for first in range(0, len(v), _CACHED_ROWS):
+        for column in range(v.shape[1]):
+            for row in range(np.uint64(first), np.uint64(min(first + _CACHED_ROWS, len(v)))):
+                next_u[row, column], next_v[row, column] = restart[column] * v[row, column], v[row, column]
 
 
 @compiled_fast

@@ -55,9 +55,10 @@ def read_blocks(
     source: Source, rows: Range, whole_rows: Callable[[bytes], tuple[bytes, int]] = whole_lines
 ) -> Iterator[bytes]:
     """`whole_rows` gives the rows that some bytes hold in full, and the offset of the rest."""
-    rest = b""
-    for at in range(rows.start, rows.stop, BLOCK_BYTES):
-        stop = min(at + BLOCK_BYTES, rows.stop)
+    rest, stop = b"", rows.start
+    while (at := stop) < rows.stop:
+        # Bytes that end with a line seldom leave a rest, and so are not copied.
+        stop = min(_next_line(source, at + BLOCK_BYTES), rows.stop) if at + BLOCK_BYTES < rows.stop else rows.stop
         data = rest + read_range(source, Range(at, stop))
         if stop == rows.stop and not data.endswith(b"\n"):
             data += b"\n"
@@ -74,7 +75,8 @@ def _next_line(source: Source, start: int) -> int:
         file.seek(at := start)
         while probe := file.read(_PROBE_BYTES):
             if ends := [end for end in map(probe.find, (b"\n", b"\r")) if end >= 0]:
-                return at + min(ends) + 1
+                after = at + min(ends) + 1
+                return after + ((probe[min(ends) :][:2] + file.read(1)).startswith(b"\r\n"))
             at += len(probe)
             if at - start > MAX_ROW_BYTES:
                 raise _too_long(source)

@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 
 from ddml_spark.config import Settings
 from ddml_spark.errors import DdmlError
-from ddml_spark.kernels.csr import Csr, from_pairs
+from ddml_spark.kernels.csr import Csr
+from ddml_spark.kernels.distinct import distinct_pairs
 from ddml_spark.kernels.rows import take_rows
 from ddml_spark.stages.diffusion.problem import Entries
 from ddml_spark.store.corpus import Corpus
@@ -83,7 +84,7 @@ def seeds_of(corpus: Corpus, table: pa.Table, where: str, settings: Settings) ->
     pages = np.unique(ids)
     if len(names) == 1:
         task, pages = "positive-only", np.union1d(pages, _negative_sample(corpus.n_pages, pages, settings.seed))
-    classes = from_pairs(np.searchsorted(pages, ids), pc.index_in(table["label"], names).to_numpy(), None, len(pages))
+    classes = distinct_pairs(np.searchsorted(pages, ids), pc.index_in(table["label"], names).to_numpy(), len(pages))
     if task == "multi-class" and len(torn := np.flatnonzero(np.diff(classes.indptr) > 1)):
         named = [
             f"{corpus.names()[pages[row]].as_py()!r} has both labels "

@@ -2,9 +2,9 @@
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import expit
 
 from ddml_spark.errors import MissingInput
+from ddml_spark.kernels.logistic import sigmoid
 from ddml_spark.linking.graph import is_symmetric
 from ddml_spark.linking.hiding import NEW, SHOWN, Hiding
 from ddml_spark.linking.scorer import Scorer
@@ -51,7 +51,7 @@ def predictions_for(
 ) -> dict[str, PairPredictions]:
     """Those of the ranker, which was `given` or newly trained, and of the baselines on the same corpus."""
     log_odds = score_pairs(evaluation.engine, {"suggest": scorer.log_odds}, pairs)["suggest"]
-    ours = {"given model" if given else "suggest": PairPredictions(log_odds, probabilities=expit(log_odds))}
+    ours = {"given model" if given else "suggest": PairPredictions(log_odds, probabilities=sigmoid(log_odds))}
     return ours | baselines(evaluation.engine, scorer.view.index.corpus, pairs)
 
 

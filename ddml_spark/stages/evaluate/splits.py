@@ -1,6 +1,5 @@
 """What one split yields: pairs with their truth, and each method's predictions for them."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,7 +10,7 @@ import pyarrow as pa
 
 from ddml_spark.config import Settings
 from ddml_spark.engine.location import Location
-from ddml_spark.engine.progress import log, progress
+from ddml_spark.engine.progress import holding_notes, progress
 from ddml_spark.engine.runner import Engine
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.output import Draft
@@ -69,10 +68,5 @@ class Evaluation:
 @contextmanager
 def step(label: str) -> Iterator[None]:
     """One line of progress in place of the dozens from the stages inside, which speak of other corpora."""
-    with progress(label):
-        level = log.level
-        log.setLevel(logging.WARNING)
-        try:
-            yield
-        finally:
-            log.setLevel(level)
+    with progress(label), holding_notes([]):
+        yield

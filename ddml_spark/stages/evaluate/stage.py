@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from ddml_spark.config import Settings
+from ddml_spark.engine.meanwhile import meanwhile
 from ddml_spark.engine.progress import note
 from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError, MissingInput
@@ -104,22 +105,29 @@ def _drawn_splits(
         wanted = [split for split in wanted if (split == "categories") == (model.kind == "model")]
         if not wanted:
             raise DdmlError("A link model is judged by --split categories, and suggestions by --split links or pages.")
-    splits: list[ScoredSplit] = []
-
-    def attempt(names: list[str], run: Callable[[], list[ScoredSplit]]) -> None:
-        try:
-            splits.extend(run())
-        except MissingInput as reason:
-            skipped.update(dict.fromkeys(names, str(reason)))
-
-    if "categories" in wanted:
-        attempt(["categories"], lambda: [category_split(evaluation, corpus, model)])
-        wanted.remove("categories")
+    by_links = [split for split in wanted if split != "categories"]
+    reasons, of_categories = dict[str, str](), list[ScoredSplit]()
     if "pages" in wanted and not (corpus.has_words or corpus.has_vectors):
-        skipped["pages"] = "The corpus has links alone, which say nothing about a page without any."
-        wanted.remove("pages")
-    if wanted:
-        attempt(wanted, partial(link_splits, evaluation, corpus, model, wanted))
+        reasons["pages"] = "The corpus has links alone, which say nothing about a page without any."
+        by_links.remove("pages")
+
+    def attempt(names: list[str], run: Callable[[], list[ScoredSplit]]) -> list[ScoredSplit]:
+        try:
+            return run() if set(names) & set(wanted) else []
+        except MissingInput as reason:
+            reasons.update(dict.fromkeys(names, str(reason)))
+            return []
+
+    def hold_out_categories(engine: Engine) -> None:
+        own = replace(evaluation, engine=engine)
+        of_categories.extend(attempt(["categories"], lambda: [category_split(own, corpus, model)]))
+
+    later = replace(evaluation, notes=[])  # so that their order is not left to chance
+    with meanwhile(evaluation.engine, hold_out_categories, "Finishing the categories split"):
+        of_links = attempt(by_links, partial(link_splits, later, corpus, model, by_links))
+    evaluation.notes.extend(later.notes)
+    skipped.update(sorted(reasons.items()))
+    splits = of_categories + of_links
     if not splits:
         raise MissingInput("Nothing can be held out. " + " ".join(dict.fromkeys(skipped.values())))
     return splits

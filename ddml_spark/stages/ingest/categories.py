@@ -13,7 +13,7 @@ from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
 from ddml_spark.engine.shuffle import shuffle
 from ddml_spark.errors import DdmlError
-from ddml_spark.kernels.csr import from_pairs
+from ddml_spark.kernels.distinct import distinct_pairs
 from ddml_spark.kernels.names import count_before, encode_sorted
 from ddml_spark.kernels.rows import take_rows
 from ddml_spark.kernels.strings import as_strings
@@ -110,7 +110,7 @@ def _send(resolver: Resolver, ends: pa.Array, pages: Location | None, spool: Spo
 
 def _grouped(_: int, memberships: pa.Table) -> dict[str, Any]:
     names, rows = encode_sorted(memberships["category"])
-    return Categories(names, from_pairs(rows, memberships["id"].to_numpy(), None, len(names))).arrays()
+    return Categories(names, distinct_pairs(rows, memberships["id"].to_numpy(), len(names))).arrays()
 
 
 def _members(categories: Categories, wanted: pa.Array) -> np.ndarray:

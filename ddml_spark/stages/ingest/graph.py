@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from ddml_spark.kernels.csr import Csr, from_pairs, pair_keys
+from ddml_spark.kernels.distinct import distinct_pairs
 
 
 class Graph(NamedTuple):
@@ -38,7 +39,7 @@ class Graph(NamedTuple):
             degrees = np.bincount(undirected.entry_rows(), undirected.weights, links.n_rows)
         else:
             rows = np.concatenate([links.entry_rows(), backlinks.entry_rows()])
-            undirected = from_pairs(rows, np.concatenate([links.indices, backlinks.indices]), None, links.n_rows)
+            undirected = distinct_pairs(rows, np.concatenate([links.indices, backlinks.indices]), links.n_rows)
             degrees = np.diff(undirected.indptr)
         return undirected, degrees.astype(np.float64)
 
@@ -59,11 +60,11 @@ def summed(rows: np.ndarray, columns: np.ndarray, weights: np.ndarray, n_rows: i
 def _distinct(ids: range, links: pa.Table, here: str, there: str, weighted: bool) -> Csr:
     rows, columns = links[here].to_numpy() - ids.start, links[there].to_numpy()
     if not weighted:
-        return from_pairs(rows, columns, None, len(ids))
+        return distinct_pairs(rows, columns, len(ids))
     # Beside a weighted source, the links of an unweighted one count once each.
     weights = links["weight"].to_numpy() if "weight" in links.column_names else np.full(len(links), np.nan)
     given = ~np.isnan(weights)
-    plain = from_pairs(rows[~given], columns[~given], None, len(ids))
+    plain = distinct_pairs(rows[~given], columns[~given], len(ids))
     return summed(
         np.concatenate([rows[given], plain.entry_rows()]),
         np.concatenate([columns[given], plain.indices]),

@@ -103,7 +103,9 @@ def _spool(part: Part, tables: dict[str, pa.Table], location: Location) -> Spool
     names, positions = _encoded([tables[name][column] for name, column in keys])
     encoded = dict(zip(keys, positions, strict=True))
     claims, claimed = np.zeros(len(names), np.int8), [(_claim(*key, part), key) for key in keys]
-    for claim, key in sorted(claimed):
+    # Every name stands in some column, so the lowest claim needs no look at the rows.
+    claims[:] = lowest = min((claim for claim, _ in claimed), default=Claim.NONE)
+    for claim, key in sorted(each for each in claimed if each[0] > lowest):
         claims[encoded[key]] = claim
     # Most names are short, so wide offsets would be half of all that is exchanged.
     described = {"name": names if pa.types.is_integer(names.type) else names.cast(pa.string()), "claim": claims}

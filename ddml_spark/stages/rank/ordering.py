@@ -18,7 +18,7 @@ from ddml_spark.stages.rank.queries import Queries
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.output import Draft
 
-ROWS_A_TASK = 1_000_000
+ROWS_A_TASK, _FEWEST_ROWS_A_TASK = 1_000_000, 100_000
 _SAMPLES_A_SHARE = 4  # from each run, which keeps any share within a quarter of its due
 
 
@@ -107,6 +107,7 @@ def write_ranks(engine: Engine, best: Best, solved: Solved, queries: Queries, ou
     """Merge the blocks' runs into the table `ranks`, in the order of query and rank."""
     rows_a_query, n_queries = min(best.corpus.n_pages, best.top or best.corpus.n_pages), len(queries.names)
     n_shares, at_once = -(-rows_a_query // ROWS_A_TASK), max(ROWS_A_TASK // rows_a_query, 1)
+    n_shares = max(n_shares, min(engine.workers // n_queries, rows_a_query // _FEWEST_ROWS_A_TASK))
     spans = runs(n_queries, max(-(-n_queries // at_once), min(engine.workers, len(solved.batches))))
     task = partial(_write, Merger(best, solved, n_shares), queries.names, queries.exponents, out)
     lengths = engine.map(task, [(index, *each) for index, each in enumerate(product(spans, range(n_shares)))])
@@ -117,7 +118,7 @@ def _write(merger: "Merger", names: pa.Array, exponents: np.ndarray, out: Draft,
     index, columns, share = work
     queries, pages, scores, ranks = merger.rows(columns, share)
     table = ranks_table(merger.best.corpus, names.take(queries), pages, np.ldexp(scores, exponents[queries]), ranks)
-    out.part("ranks", index).write_table(table)
+    out.part("ranks", index).write_table(table, use_dictionary=["query"])
     return len(table)
 
 

@@ -11,6 +11,7 @@ from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.csr import Csr, from_pairs
 from ddml_spark.kernels.diffusion.equation import exponents_of
 from ddml_spark.kernels.diffusion.push import one_each
+from ddml_spark.kernels.distinct import distinct_pairs
 from ddml_spark.kernels.rows import take_rows
 from ddml_spark.kernels.strings import as_strings, contiguous
 from ddml_spark.stages.diffusion.problem import Entries, Sources
@@ -52,8 +53,10 @@ def group_queries(corpus: Corpus, table: pa.Table, where: str, normalised: bool)
     if weights is not None:
         np.maximum.at(largest, rows, weights[kept])
     exponents = exponents_of(largest)
-    scaled = None if weights is None else np.ldexp(weights[kept], -exponents[rows])
-    seeds = from_pairs(rows, ids[kept], scaled, n_queries)
+    if weights is None:
+        seeds = distinct_pairs(rows, ids, n_queries)
+    else:
+        seeds = from_pairs(rows, ids[kept], np.ldexp(weights[kept], -exponents[rows]), n_queries)
     weights = seeds.entry_weights()
     if normalised:
         weights = weights / np.add.reduceat(weights, seeds.indptr[:-1])[seeds.entry_rows()]
