@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from benchmarks.diffusion_reference import error_of, limit_of, pagerank_iterates
 from benchmarks.harness import Row, benchmark, ddml, run, timed
 from data_prep.power_law import write_power_law
 from ddml_spark.kernels.diffusion import pagerank
+from ddml_spark.kernels.diffusion.equation import Equation
 
 _SCRIPT = """
 import sys
@@ -66,16 +68,33 @@ def pagerank_command(folder: Path, scale: float) -> Iterator[Row]:
 
 @benchmark
 def pagerank_kernel(folder: Path, scale: float) -> Iterator[Row]:
-    """`pagerank` on a SciPy matrix of cnr-2000, beside igraph's PRPACK on its own graph. PRPACK has no tolerance to
-    set."""
+    """`pagerank` on a SciPy matrix of cnr-2000, beside peers on their own graphs. igraph has no tolerance to set."""
     import igraph
+    import networkit
 
     corpus = web_corpus(folder)
     links = corpus.all_links().to_scipy(corpus.n_pages)
-    graph = igraph.Graph(corpus.n_pages, np.column_stack(links.nonzero()), directed=True)
-    exact = limit_of(pagerank_iterates(links))
-    peer_seconds, theirs = timed(graph.pagerank, repeats=3)
-    for title, options in {"default tolerance": {}, "tolerance 1e-10": {"tolerance": 1e-10}}.items():
-        seconds, ours = timed(lambda options=options: pagerank(links, **options), repeats=3)
-        note = f"error {error_of(ours, exact):.0e} against {error_of(np.array(theirs), exact):.0e}"
-        yield Row(title, seconds, "igraph", peer_seconds, 2, note, "threads")
+    exact, ends = limit_of(pagerank_iterates(links)), tuple(end.astype(np.uint64) for end in links.nonzero())
+    by_igraph = igraph.Graph(corpus.n_pages, np.column_stack(links.nonzero()), directed=True).pagerank
+    graph = networkit.GraphFromCoo((links.data, ends), corpus.n_pages, directed=True)
+
+    def by_networkit() -> list[float]:
+        return networkit.centrality.PageRank(graph).run().scores()
+
+    for peer, ranker, tolerance in (
+        ("NetworKit", by_networkit, 1e-6),
+        ("igraph", by_igraph, 1e-6),
+        ("igraph", by_igraph, 1e-11),
+    ):
+        peer_seconds, theirs = timed(ranker, repeats=5)
+        seconds, ours = timed(partial(pagerank, links, tolerance=tolerance), repeats=5)
+        note = f"error {error_of(ours, exact):.0e} against {error_of(np.divide(theirs, sum(theirs)), exact):.0e}"
+        yield Row(
+            "default" if tolerance == Equation.tolerance else "as accurate",
+            seconds,
+            peer,
+            peer_seconds,
+            2,
+            note,
+            "threads",
+        )

@@ -61,9 +61,14 @@ class DiffusionOptions(TableOptions):
         with job.writing(kind, inputs, options, **arguments) as (engine, settings, out):
             if corpus is None:
                 from ddml_spark.stages.diffusion.from_tables import passing_corpus
+                from ddml_spark.stages.ingest import Wanted
 
                 directed = kind == "ranks" and settings.rank.method == "pagerank" and not self.model
-                corpus = passing_corpus(engine, tables, settings, out, only_directed=directed)
+                # Queries and trials of α may push, which follows links forwards.
+                pushes = arguments.get("query") or any(files) or settings.diffusion.alpha == "auto"
+                only_solves = directed and not pushes and {*tables} <= {"links", "nodes"}
+                wanted = Wanted(tables=False, undirected=not directed, outgoing=not only_solves)
+                corpus = passing_corpus(engine, tables, settings, out, wanted)
             if self.model:
                 from ddml_spark.stages.diffusion.predicted import with_predicted_links
 

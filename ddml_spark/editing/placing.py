@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -52,28 +53,63 @@ class Markup(Protocol):
         """The anchor with the markup of a link around it, in each way that may work, the best first."""
 
 
-def with_links(source: str, ingested: Rendering, edits: Iterable[Edit], markup: Markup) -> tuple[str, dict[Edit, str]]:
+def with_links(source: str, ingested: Rendering, edits: Sequence[Edit], markup: Markup) -> tuple[str, dict[Edit, str]]:
     """The source with the links that can be written, and what became of each. `source` has no byte-order mark."""
-    page, lines, outcomes = markup.render(source), source.split("\n"), dict[Edit, str]()
-    if page is None:
+    if (rendering := markup.render(source)) is None:
         return source, dict.fromkeys(edits, "the page cannot be read")
-    for edit in edits:
-        if any(link.page == edit.dst for link in page.links):
-            outcomes[edit] = Outcome.PRESENT
-            continue
-        if not (place := _find(edit, ingested, page)):
-            outcomes[edit] = Outcome.MOVED
-            continue
-        (link, column), line, outcomes[edit] = place, lines[edit.line - 1], Outcome.UNSAFE
-        for spelling in markup.spellings(edit.anchor, edit.dst):
+    page = _Page(source.split("\n"), rendering, ingested, markup)
+    # Rendering is the cost, and nearly always every link works in its first spelling.
+    written = page.link_at_once(edits)
+    outcomes = {edit: Outcome.WRITTEN if edit in written else page.link(edit) for edit in edits}
+    return "\n".join(page.lines), outcomes
+
+
+class _Change(NamedTuple):
+    edit: Edit
+    link: PlacedLink
+    column: int
+    spelling: str
+
+
+@dataclass
+class _Page:
+    lines: list[str]
+    now: Rendering
+    ingested: Rendering
+    markup: Markup
+
+    def link(self, edit: Edit) -> str:
+        if self._links_to(edit.dst):
+            return Outcome.PRESENT
+        if not (place := _find(edit, self.ingested, self.now)):
+            return Outcome.MOVED
+        changes = (_Change(edit, *place, spelling) for spelling in self.markup.spellings(edit.anchor, edit.dst))
+        return Outcome.WRITTEN if any(self._attempt([change]) for change in changes) else Outcome.UNSAFE
+
+    def link_at_once(self, edits: Sequence[Edit]) -> set[Edit]:
+        """Those that were written: the first edit for each target that has a place and a spelling, or none."""
+        changes: dict[str, _Change] = {}
+        for edit in edits:
+            if not self._links_to(edit.dst) and (place := _find(edit, self.ingested, self.now)):
+                for spelling in islice(self.markup.spellings(edit.anchor, edit.dst), 1):
+                    changes.setdefault(edit.dst, _Change(edit, *place, spelling))
+        is_written = len(changes) > 1 and self._attempt(list(changes.values()))
+        return {change.edit for change in changes.values() if is_written}
+
+    def _links_to(self, page: str) -> bool:
+        return any(link.page == page for link in self.now.links)
+
+    def _attempt(self, changes: list[_Change]) -> bool:
+        """Keep the changes if the page gains their links and nothing else."""
+        lines = self.lines.copy()
+        for edit, _, column, spelling in sorted(changes, key=lambda change: -change.column):
+            line = lines[edit.line - 1]
             lines[edit.line - 1] = line[: column - 1] + spelling + line[column - 1 + len(edit.anchor) :]
-            edited = markup.render("\n".join(lines))
-            if edited and _only_gains(page, edited, link):
-                page, outcomes[edit] = edited, Outcome.WRITTEN
-                break
-        else:
-            lines[edit.line - 1] = line
-    return "\n".join(lines), outcomes
+        edited = self.markup.render("\n".join(lines))
+        if edited is None or not _only_gains(self.now, edited, {change.link for change in changes}):
+            return False
+        self.lines, self.now = lines, edited
+        return True
 
 
 def _find(edit: Edit, ingested: Rendering, page: Rendering) -> tuple[PlacedLink, int] | None:
@@ -96,7 +132,7 @@ def _find(edit: Edit, ingested: Rendering, page: Rendering) -> tuple[PlacedLink,
     return None
 
 
-def _only_gains(page: Rendering, edited: Rendering, link: PlacedLink) -> bool:
-    others = [each for each in edited.links if each != link]
+def _only_gains(page: Rendering, edited: Rendering, links: set[PlacedLink]) -> bool:
+    others = [each for each in edited.links if each not in links]
     is_same = (edited.text, edited.metadata, others) == (page.text, page.metadata, list(page.links))
-    return is_same and len(edited.links) == len(others) + 1
+    return is_same and sorted(each for each in edited.links if each in links) == sorted(links)

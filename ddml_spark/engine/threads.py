@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future, as_completed, wait
 from contextvars import copy_context
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ def chain_on_threads(pool: Executor, scratch: Location, rounds: Sequence[Round])
         sent = _Spill(folder)
         with progress(label, n_tasks) as advance:
             ends = (_FileExchange(number, received, sent, n_buckets) for number in range(n_tasks))
-            futures = [pool.submit(copy_context().run, task, *each) for each in enumerate(ends)]
+            futures = [pool.submit(copy_context().run, partial(task, *each)) for each in enumerate(ends)]
             results.append(_results(futures, advance))
         if received.starts:
             received.folder.remove()

@@ -43,6 +43,13 @@ class Csr(NamedTuple):
         """The weight of each entry, with the ones spelled out."""
         return self.weights if len(self.weights) else np.ones(len(self.indices), self.weights.dtype)
 
+    def row_sums(self) -> np.ndarray:
+        lengths = np.diff(self.indptr)
+        sums = lengths.astype(np.float64)
+        if len(self.weights):
+            sums[lengths > 0] = np.add.reduceat(self.weights, self.indptr[:-1][lengths > 0], dtype=np.float64)
+        return sums
+
     def to_scipy(self, n_columns: int) -> "csr_array":
         from scipy.sparse import csr_array
 

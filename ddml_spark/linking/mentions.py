@@ -7,6 +7,7 @@ import numpy as np
 from ddml_spark.kernels.compiled import compiled, inlined
 from ddml_spark.kernels.csr import Csr, offsets_of, pair_keys
 from ddml_spark.kernels.mentions import GUESS, LABEL, LEFT, PROPER_CAPITAL, RIGHT, SHORT, SUREST
+from ddml_spark.kernels.prefetch import prefetch
 from ddml_spark.kernels.rows import frozen, frozen_rows, position_in
 from ddml_spark.linking.hiding import ERASED, HIDDEN, SHOWN
 from ddml_spark.linking.occurrences import GUESSED, IN_PROSE, Occurrences
@@ -18,7 +19,7 @@ TALLIES = USED, SEEN, LINKED, LABELLED, OWN_USE = range(5)
 _USUAL_RATE = np.interp(np.arange(256), [0, SUREST - 7, SUREST - 4, SUREST], [0, 0.01, 0.05, 0.4]).astype(np.float32)
 _MUCH_BETTER = 2  # a later occurrence must have this many times the merit of the anchor to take its place
 _IN_A_LONGER_NAME = 0.3
-_RIVALS_WITHIN = 12  # occurrences
+_RIVALS_WITHIN, _AHEAD = 12, 8  # occurrences
 
 MENTIONED = np.dtype(
     [(name, "i4") for name in ("row", "page", "first", "surest", "last", "anchor")]  # occurrences; no anchor is -1
@@ -107,6 +108,7 @@ def _group(texts: tuple, forms: tuple, shown: tuple, work: tuple, found: tuple) 
         # Links to missing pages go the way of most of the text's others.
         broken = HIDDEN if balance > 0 or not has_links else SHOWN
         for at in range(offsets[row], offsets[row + 1]):
+            _read_ahead(records, at, forms, shown, slots)
             record = records[at]
             fate = (
                 HIDDEN
@@ -161,6 +163,20 @@ def _group(texts: tuple, forms: tuple, shown: tuple, work: tuple, found: tuple) 
         for entry in range(fates.indptr[row], fates.indptr[row + 1]) if has_links else range(0):
             ties[fates.indices[entry]] = 0
     return count
+
+
+@inlined
+def _read_ahead(records: np.ndarray, at: int, forms: tuple, shown: tuple, slots: np.ndarray) -> None:
+    """In a large corpus, each thing that is looked up of a page would miss the cache."""
+    rows, counts, last = forms[0], forms[1], len(records) - 1
+    page = records[min(at + 2 * _AHEAD, last)].page
+    prefetch(slots, page)
+    if len(counts):
+        prefetch(rows.indptr, page)
+        prefetch(shown[1], page)
+        entry = rows.indptr[records[min(at + _AHEAD, last)].page]
+        prefetch(rows.indices, entry)
+        prefetch(counts, entry * counts.shape[1])
 
 
 @inlined

@@ -90,19 +90,13 @@ def _new_first(links: pa.Table, corpus: Corpus) -> pa.Table:
 
 
 def linked(corpus: Corpus, src: np.ndarray, dst: np.ndarray) -> np.ndarray:
-    """Whether each pair of ids is a link. Only the rows of `src` are read."""
-    found = np.zeros(len(src), np.bool_)
-    order = np.argsort(src, kind="stable")
-    pages, starts = np.unique(src[order], return_index=True)
-    block, links = -1, None
-    for page, pairs in zip(pages, np.split(order, starts[1:]), strict=False):
-        if page < 0:
-            continue
-        if links is None or page not in corpus.ids(block):
-            block = int(np.searchsorted(corpus.bounds, page, side="right")) - 1
-            links = corpus.links(block)
-        start, stop = links.indptr[page - corpus.ids(block).start :][:2]
-        found[pairs] = np.isin(dst[pairs], links.indices[start:stop])
+    """Whether each pair of ids is a link. Only the blocks of `src` are read."""
+    from ddml_spark.kernels.rows import find_entries
+
+    found, blocks = np.zeros(len(src), np.bool_), np.searchsorted(corpus.bounds, src, side="right") - 1
+    for block in np.unique(blocks[src >= 0]).tolist():
+        at = np.flatnonzero(blocks == block)
+        found[at] = find_entries(corpus.links(block), src[at] - corpus.ids(block).start, dst[at]) >= 0
     return found
 
 

@@ -174,6 +174,10 @@ class Corpus(Stored):
         blocks = range(self.n_blocks) if block is None else [block]
         return np.concatenate([self._arrays("degrees", each)["degrees"] for each in blocks])
 
+    def out_degrees(self, block: int) -> np.ndarray:
+        """The float64 row sums of A."""
+        return self.links(block).row_sums()
+
     def self_loops(self, block: int) -> np.ndarray:
         """The float64 weight of a table's link from each of the block's pages to itself, which A and W leave out."""
         weights = np.zeros(len(self.ids(block)))

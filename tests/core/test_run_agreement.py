@@ -52,16 +52,18 @@ def test_a_run_stopped_at_each_stage_in_turn_never_mixes_two_inputs(ddml, run, h
     writing, stops = Recipe.writing, []
 
     def stopping(recipe, engine, out, **options):
-        if out.name not in stops and out.parent.name == "run":
+        # The evaluation runs beside the others, so it is held back until its turn, which is the last.
+        if out.parent.name == "run" and out.name in (stage, "evaluation"):
             stops.append(out.name)
             raise KeyboardInterrupt
         return writing(recipe, engine, out, **options)
 
     monkeypatch.setattr(Recipe, "writing", stopping)
     out, page = here / "run", here / "page.html"
-    for stage in FOLDERS:
+    for stage in sorted(FOLDERS, key=lambda name: name == "evaluation"):
+        stops.clear()
         assert run("new", "--overwrite").exit_code == 130
-        assert stops[-1] == stage
+        assert stage in stops
         kept, gone = ("Elder", "Young") if stage == "corpus" else ("Young", "Elder")
         assert ddml("report", out, "--out", page, "--overwrite").exit_code == 0
         shown = ddml("show", out).stdout
@@ -72,6 +74,7 @@ def test_a_run_stopped_at_each_stage_in_turn_never_mixes_two_inputs(ddml, run, h
         assert (out / "report.html").exists() == (stage == "corpus")
         scored = ddml("score", out, "--model", out, "--out", here / f"scored-{stage}")
         assert scored.exit_code == (0 if stage == "corpus" else 1)
+    monkeypatch.undo()
     assert run("new", "--overwrite").exit_code == 0
     assert ddml("show", out, "--format", "csv").stdout.count("Young") > 30
 

@@ -1,6 +1,8 @@
 import subprocess
 import sys
 
+import networkx as nx
+import numpy as np
 import pytest
 
 from ddml_spark.store.output import Stored
@@ -38,6 +40,16 @@ def test_tables_give_what_their_corpus_gives(ddml, tmp_path, command):
     assert Stored.open("in-one").table(table) == expected
     assert not list((tmp_path / "in-one").rglob("*.arrows"))
     assert ddml("show", "in-one").exit_code == 0
+
+
+def test_pagerank_from_many_blocks_of_a_table_is_networkx_s(ddml, tmp_path):
+    links = np.random.default_rng(0).integers(400, size=(3000, 2)) ** 2 // 400
+    assert len({*map(tuple, links)}) < len(links)
+    np.savetxt("many.tsv", links, "%d", "\t")
+    small = ("--set", "ingest.block_bytes=4000", "--set", "ingest.split_bytes=4000")
+    ddml("rank", "--links", "many.tsv", "--method", "pagerank", "--top", "all", *small, "--out", "out")
+    found = {int(row["name"]): row["score"] for row in Stored.open("out").table("ranks").to_pylist()}
+    assert found == pytest.approx(nx.pagerank(nx.DiGraph(links.tolist()), tol=1e-12), abs=1e-6)
 
 
 @pytest.mark.parametrize("graph", [(), ("corpus", "--links", "links.tsv"), ("corpus", "--undirected")])

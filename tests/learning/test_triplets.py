@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from ddml_spark.kernels.ddml.encoding import Encoding
+from ddml_spark.kernels.ddml.encoding import Encoding, Nodes
 from ddml_spark.kernels.ddml.parameters import Parameters, Preference, nearest_psd
 from ddml_spark.kernels.ddml.synthetic import generate
 from ddml_spark.kernels.ddml.triplets import MOVED_TARGET, TrainingLinks, Triplets, draw, falls, svm_steps, swap_steps
@@ -85,3 +85,20 @@ def test_preferences_stay_concave_and_the_baselines_learn_none():
 
 def test_psd_projection_drops_the_negative_and_the_skew_parts():
     assert nearest_psd(np.array([[2.0, 1], [-1, -3]])) == pytest.approx(np.diag([2.0, 0]))
+
+
+@pytest.mark.parametrize("size", [1, 21, 70, 128])
+def test_steps_in_batches_are_those_taken_one_by_one(size):
+    random, flat = np.random.default_rng(size), Preference.flat(1)
+    points = random.normal(size=(30, size)).astype(np.float32) / np.float32(size**0.5)
+    drawn = np.column_stack([random.integers(30, size=(101, 3)), random.integers(2, size=101)]).astype(np.int32)
+    metric, expected = np.eye(size), []
+    for stays, moves, negative, side in drawn:
+        step = np.outer(points[stays], points[moves] - points[negative])
+        step = step if side == MOVED_TARGET else step.T
+        expected.append((metric * step).sum())
+        metric = metric + 0.3 * step * (expected[-1] < 1)
+    nodes, triplets = Nodes(points, np.ones((30, 1), np.float32)), Triplets(drawn, np.zeros((101, 2), np.float32))
+    stepped, met = swap_steps(Parameters(np.eye(size), flat, flat), nodes, triplets, rate=0.3, degrees=False)
+    np.testing.assert_allclose(met, expected, atol=1e-4)
+    np.testing.assert_allclose(stepped.metric, metric, atol=1e-4)

@@ -10,7 +10,6 @@ A page of degree 0 is nobody's neighbour, and takes 1 in D.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -19,6 +18,7 @@ from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.csr import Csr
 from ddml_spark.kernels.diffusion.loops import add_scaled, gather, gather_tiles, inner_products
 from ddml_spark.kernels.diffusion.tiles import Tiles
+from ddml_spark.kernels.laziness import cached_property
 from ddml_spark.kernels.rows import frozen
 
 Method = Literal["diffusion", "pagerank"]
@@ -86,14 +86,6 @@ class Window(NamedTuple):
 
     values: np.ndarray
     first: int = 0
-
-
-def row_sums(links: Csr) -> np.ndarray:
-    lengths = np.diff(links.indptr)
-    sums = lengths.astype(np.float64)
-    if len(links.weights):
-        sums[lengths > 0] = np.add.reduceat(links.weights, links.indptr[:-1][lengths > 0], dtype=np.float64)
-    return sums
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.csr import Csr
-from ddml_spark.kernels.diffusion.equation import Equation, Rows, check_alpha, exponents_of, row_sums
+from ddml_spark.kernels.diffusion.equation import Equation, Rows, check_alpha, exponents_of
 from ddml_spark.kernels.diffusion.memory import WIDEST_BATCH, MemoryVectors, Solution
 from ddml_spark.kernels.diffusion.solvers import iterate
 from ddml_spark.kernels.rows import transpose
@@ -65,7 +65,7 @@ def diffuse(
     [0.667, 0.333]
     """
     links = _compact(undirected_weights_of(graph))
-    return _solve(links, row_sums(links), y, Equation(alpha_from(alpha, mu), **options))
+    return _solve(links, links.row_sums(), y, Equation(alpha_from(alpha, mu), **options))
 
 
 def pagerank(graph: "sparray", y: np.ndarray | None = None, alpha: float = 0.85, **options: Any) -> np.ndarray:
@@ -81,7 +81,7 @@ def pagerank(graph: "sparray", y: np.ndarray | None = None, alpha: float = 0.85,
     if not ((y >= 0).all() and y.any(axis=0).all()):
         raise DdmlError("PageRank's restart weights must not be negative, and each column needs a positive one.")
     equation, y = Equation(alpha, "pagerank", **options), y / y.max(axis=0)
-    return _solve(transpose(links, links.n_rows), row_sums(links), y / y.sum(axis=0), equation)
+    return _solve(transpose(links, links.n_rows), links.row_sums(), y / y.sum(axis=0), equation)
 
 
 def _compact(matrix: "csr_array") -> Csr:

@@ -75,8 +75,8 @@ def _next_line(source: Source, start: int) -> int:
         file.seek(at := start)
         while probe := file.read(_PROBE_BYTES):
             if ends := [end for end in map(probe.find, (b"\n", b"\r")) if end >= 0]:
-                after = at + min(ends) + 1
-                return after + ((probe[min(ends) :][:2] + file.read(1)).startswith(b"\r\n"))
+                at += min(ends)
+                return at + 1 + (file.read_at(2, at) == b"\r\n")
             at += len(probe)
             if at - start > MAX_ROW_BYTES:
                 raise _too_long(source)

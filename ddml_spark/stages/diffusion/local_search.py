@@ -11,7 +11,6 @@ from ddml_spark.config.diffusion import DiffusionSettings, Plan
 from ddml_spark.engine.joining import join_rows
 from ddml_spark.engine.runner import Engine, runs
 from ddml_spark.kernels.csr import Csr, offsets_of
-from ddml_spark.kernels.diffusion.equation import row_sums
 from ddml_spark.linking.hiding import Hiding
 from ddml_spark.stages.diffusion.plans import graph_bytes, process_memory
 from ddml_spark.store.corpus import Corpus
@@ -61,8 +60,8 @@ def _joined(graph: WholeGraph) -> tuple[Csr, np.ndarray]:
     blocks = map(graph.block, range(graph.corpus.n_blocks))
     links = join_rows(blocks) if graph.plan == "partitioned" else _in_memory(graph, blocks)
     if not graph.directed:
-        return links, row_sums(links)
-    return links, row_sums(links) + np.concatenate(list(map(graph.corpus.self_loops, range(graph.corpus.n_blocks))))
+        return links, links.row_sums()
+    return links, links.row_sums() + np.concatenate(list(map(graph.corpus.self_loops, range(graph.corpus.n_blocks))))
 
 
 def _in_memory(graph: WholeGraph, blocks: Iterable[Csr]) -> Csr:

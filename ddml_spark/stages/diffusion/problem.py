@@ -11,7 +11,7 @@ from ddml_spark.engine.location import Location
 from ddml_spark.engine.progress import note
 from ddml_spark.kernels.csr import Csr
 from ddml_spark.kernels.diffusion.choice import Choice
-from ddml_spark.kernels.diffusion.equation import Equation, Method, Rows, row_sums
+from ddml_spark.kernels.diffusion.equation import Equation, Method, Rows
 from ddml_spark.kernels.diffusion.memory import Solution
 from ddml_spark.kernels.diffusion.solvers import NO_PROBES, Finish, scores_at_alphas
 from ddml_spark.store.corpus import Corpus
@@ -126,7 +126,7 @@ class Problem:
     def rows(self, blocks: range) -> Rows:
         corpus, directed = self.corpus, self.equation.directed
         loops = np.concatenate([corpus.self_loops(block) for block in blocks]) if directed else None
-        degrees = np.concatenate([row_sums(corpus.links(b)) if directed else corpus.degrees(b) for b in blocks])
+        degrees = np.concatenate([corpus.out_degrees(b) if directed else corpus.degrees(b) for b in blocks])
         degrees = degrees if loops is None else degrees + loops
         links = [walked_into(corpus, directed, block) for block in blocks]
         return Rows(corpus.ids(blocks[0]).start, links, degrees, self.equation, loops)

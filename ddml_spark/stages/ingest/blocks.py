@@ -29,6 +29,7 @@ class Wanted(NamedTuple):
 
     tables: bool = True  # `nodes` and `edges`, which are there for users
     undirected: bool = True  # W and its degrees, which PageRank does not read
+    outgoing: bool = True  # A, where only Aᵀ is read. The other two need it.
 
 
 EVERYTHING = Wanted()
@@ -71,20 +72,22 @@ class _Block:
 
     def _write_graph(self, names: pa.Array) -> tuple[Counter[str], np.ndarray]:
         outgoing, incoming = (self._rows(name) or _NO_LINKS.empty_table() for name in ("outgoing", "incoming"))
-        graph = Graph.of(self.ids, outgoing, incoming, weighted="weights" in self.holds)
-        self._save("links", **graph.links._asdict())
+        graph = Graph.of(self.ids, outgoing if self.wanted.outgoing else None, incoming, "weights" in self.holds)
         self._save("incoming", **graph.incoming._asdict())
+        is_linked = np.diff(graph.incoming.indptr) > 0
+        if graph.links:
+            self._save("links", **graph.links._asdict())
+            is_linked |= np.diff(graph.links.indptr) > 0
+            if self.wanted.tables:
+                self._write_tables(names, graph.links)
         by_page = {"loop_rows": graph.loop_rows, "loop_weights": graph.loop_weights}
         if self.wanted.undirected:
             undirected, degrees = graph.undirected()
             self._save("undirected", **undirected._asdict())
             by_page = {"degrees": degrees, **by_page}
         self._save("degrees", **by_page)
-        if self.wanted.tables:
-            self._write_tables(names, graph.links)
-        n_links, n_loops = len(graph.links.indices), len(graph.loop_rows)
-        is_linked = np.diff(graph.links.indptr + graph.incoming.indptr) > 0
-        return Counter(links=n_links, loops=n_loops, repeats=len(outgoing) - n_links - n_loops), is_linked
+        n_links, n_loops = len(graph.incoming.indices), len(graph.loop_rows)
+        return Counter(links=n_links, loops=n_loops, repeats=len(incoming) - n_links - n_loops), is_linked
 
     def _write_tables(self, names: pa.Array, links: Csr) -> None:
         nodes = pa.table({"id": np.arange(self.ids.start, self.ids.stop), "name": names})

@@ -53,7 +53,7 @@ def build_corpus(
     _check_vectors(spools)
     catalogue = make_catalogue(engine, spools, samples, settings, out)
 
-    router = Router(catalogue)
+    router = Router(catalogue, wanted.outgoing)
     weights, unrouted = zip(*engine.map(router.weigh, _shares(spools, _MOST_TASKS)), strict=True)
     bounds = router.cut(weights, settings.block_bytes)
     holds = [content for content, column in _CONTENT.items() if any(spool.has(*column) for spool in spools)]

@@ -12,28 +12,27 @@ from ddml_spark.kernels.distinct import distinct_pairs
 class Graph(NamedTuple):
     """The block's rows of A and of Aᵀ, neither of which has a diagonal."""
 
-    links: Csr
+    links: Csr | None
     incoming: Csr
     loop_rows: np.ndarray
     loop_weights: np.ndarray
     weighted: bool
 
     @classmethod
-    def of(cls, ids: range, outgoing: pa.Table, incoming: pa.Table, weighted: bool) -> "Graph":
-        links, backlinks = (
-            _distinct(ids, outgoing, "src", "dst", weighted),
-            _distinct(ids, incoming, "dst", "src", weighted),
-        )
-        rows = links.entry_rows()
-        loops = np.flatnonzero(links.indices == rows + ids.start)
-        loop_rows, loop_weights = rows[loops], links.weights[loops] if weighted else np.ones(len(loops))
+    def of(cls, ids: range, outgoing: pa.Table | None, incoming: pa.Table, weighted: bool) -> "Graph":
+        links = None if outgoing is None else _distinct(ids, outgoing, "src", "dst", weighted)
+        backlinks = _distinct(ids, incoming, "dst", "src", weighted)
+        rows = backlinks.entry_rows()
+        loops = np.flatnonzero(backlinks.indices == rows + ids.start)
+        loop_rows, loop_weights = rows[loops], backlinks.weights[loops] if weighted else np.ones(len(loops))
         if len(loops):
-            links, backlinks = _without_diagonal(links, ids), _without_diagonal(backlinks, ids)
+            links, backlinks = links and _without_diagonal(links, ids), _without_diagonal(backlinks, ids)
         return cls(links, backlinks, loop_rows, loop_weights, weighted)
 
     def undirected(self) -> tuple[Csr, np.ndarray]:
         """The block's rows of W = max(A, Aᵀ), and their sums."""
         links, backlinks = self.links, self.incoming
+        assert links is not None
         if self.weighted:
             undirected = Csr.from_scipy(links.to_scipy(2**31 - 1).maximum(backlinks.to_scipy(2**31 - 1)))
             degrees = np.bincount(undirected.entry_rows(), undirected.weights, links.n_rows)

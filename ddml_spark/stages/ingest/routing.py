@@ -26,10 +26,15 @@ class Router:
     """Blocks begin on the edges of cells, equal runs of ids that are few enough for the driver to weigh."""
 
     catalogue: Catalogue
+    outgoing: bool = True  # whether a link goes to its source's block, besides its target's
 
     @property
     def cell_size(self) -> int:
         return -(-self.catalogue.n_pages // _CELLS)
+
+    @property
+    def _ends(self) -> dict[str, str]:
+        return {"incoming": "dst"} | ({"outgoing": "src"} if self.outgoing else {})
 
     def weigh(self, spools: Sequence[Spool]) -> tuple[np.ndarray, Counter[str]]:
         """The bytes that some spools add to each cell, and the rows that they leave out."""
@@ -39,7 +44,7 @@ class Router:
             if spool.has("links"):
                 links, faults = _links(spool, ids)
                 dropped += faults
-                for end in ("src", "dst"):
+                for end in self._ends.values():
                     weights += _BYTES_PER_ROW * np.bincount(links[end].to_numpy() // self.cell_size, minlength=_CELLS)
             for name in filter(spool.has, PAGE_TABLES):
                 rows = spool.table(name)
@@ -67,8 +72,8 @@ class Router:
         ids = self.catalogue.resolver.resolve(spool)
         if spool.has("links"):
             links, _ = _links(spool, ids)
-            send("outgoing", links, "src")
-            send("incoming", links, "dst")
+            for channel, end in self._ends.items():
+                send(channel, links, end)
         if spool.has("links", "start"):
             send("link_places", _link_places(spool, ids), "id")
         for name in filter(spool.has, PAGE_TABLES):

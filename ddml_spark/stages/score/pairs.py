@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from ddml_spark.kernels.ddml.candidates import best_candidates
 from ddml_spark.kernels.ddml.encoding import Nodes
 from ddml_spark.kernels.ddml.graphs import Pairs, all_pairs, owners
 from ddml_spark.kernels.ddml.parameters import Parameters
+from ddml_spark.kernels.laziness import cached_property
 from ddml_spark.linking import candidates
 from ddml_spark.linking.pairs import Embedded, PairBatch
 from ddml_spark.linking.ranker import Ranker
