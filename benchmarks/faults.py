@@ -47,13 +47,16 @@ class Trials:
         shutil.copytree(self.folder / "earlier", out)
         arguments = ["run", str(self.folder / "undisturbed.xml"), *self.options, "--out", str(out), "--overwrite"]
         command = [sys.executable, "-m", "ddml_spark", *arguments]
+        # On threads the evaluation starts with the features, and says nothing until the end.
+        cue = "features" if stage == "evaluation" else stage
         if self.cluster and fault == "executor killed":
+            cue = stage
             command += ["--master", self.cluster.url, ON_EXECUTORS]
             command += [f"--set={key}={value}" for key, value in DRIVER_CONF.items()]
         driver = psutil.Popen(
             command, env=os.environ | LOOPBACK, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
         )
-        next(line for line in driver.stderr if line == f"{stage.capitalize()}:\n")
+        next(line for line in driver.stderr if line == f"{cue.capitalize()}:\n")
         time.sleep(moment * Stored.open(str(self.folder / "undisturbed" / stage)).manifest["seconds"])
         killed = self._strike(fault, driver)
         message = driver.communicate()[1]

@@ -18,7 +18,8 @@ from ddml_spark.stages.rank.queries import Queries
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.output import Draft
 
-ROWS_A_TASK, _FEWEST_ROWS_A_TASK = 1_000_000, 100_000
+ROWS_A_TASK = 1_000_000
+_FEWEST_SHARES, _SMALLEST_SHARE = 4, 100_000  # one long ranking is cut finer, so that several cores have work
 _SAMPLES_A_SHARE = 4  # from each run, which keeps any share within a quarter of its due
 
 
@@ -107,7 +108,7 @@ def write_ranks(engine: Engine, best: Best, solved: Solved, queries: Queries, ou
     """Merge the blocks' runs into the table `ranks`, in the order of query and rank."""
     rows_a_query, n_queries = min(best.corpus.n_pages, best.top or best.corpus.n_pages), len(queries.names)
     n_shares, at_once = -(-rows_a_query // ROWS_A_TASK), max(ROWS_A_TASK // rows_a_query, 1)
-    n_shares = max(n_shares, min(engine.workers // n_queries, rows_a_query // _FEWEST_ROWS_A_TASK))
+    n_shares = max(n_shares, min(_FEWEST_SHARES // n_queries, rows_a_query // _SMALLEST_SHARE))
     spans = runs(n_queries, max(-(-n_queries // at_once), min(engine.workers, len(solved.batches))))
     task = partial(_write, Merger(best, solved, n_shares), queries.names, queries.exponents, out)
     lengths = engine.map(task, [(index, *each) for index, each in enumerate(product(spans, range(n_shares)))])
