@@ -1,9 +1,11 @@
 """The links of parsed wikitext, under the names of the pages that they lead to."""
 
+import json
 import posixpath
 import re
 from collections import Counter
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,12 +38,19 @@ def parse_article(wikitext: str, site: Mapping[str, Any] | None = None, title: s
     >>> article.text, article.links.to_pylist()
     ('Life\\nMost bees sting.', [{'dst': 'Bee', 'start': 10, 'stop': 14, 'line': 2, 'column': 6, 'in_prose': True}])
     """
-    reader, names = ArticleReader(Site.from_facts(site) if site else Site()), as_strings(pa.array([title]))
+    reader, names = _reader_for(json.dumps(site)), as_strings(pa.array([title]))
     parsed = reader.parse(pa.array([wikitext.removeprefix("\ufeff")]))
     joins = is_membership(parsed.links)
     links, fallbacks = reader.links(names, parsed.links, ~joins, Counter())
     categories = parsed.links.title.filter(joins).to_pylist()
     return Article(parsed.text[0].as_py(), parsed.prose, links.drop_columns("src"), fallbacks, categories)
+
+
+@lru_cache(maxsize=4)
+def _reader_for(site: str) -> "ArticleReader":
+    """Its tables take longer to build than an article takes to parse."""
+    facts = json.loads(site)
+    return ArticleReader(Site.from_facts(facts) if facts else Site())
 
 
 def is_membership(links: Links) -> np.ndarray:
