@@ -98,7 +98,8 @@ def _graph_costs(folder: Path, scale: float) -> dict[str, Cost]:
 
 @benchmark
 def large_wiki(folder: Path, scale: float) -> Iterator[Row]:
-    """`run` on 1M pages of the wiki of `wiki_shape`, as XML. The aim is 4 GiB. Notes are as for `wikipedia_graph`."""
+    """`run` on 1M pages of the wiki of `wiki_shape`, as XML. The aim is 4 GiB. Notes are as for `wikipedia_graph`.
+    The evaluation shares its threads, and so its figures, with `model`. The corpus's size includes its index."""
     (small, _), (large, shape) = (_run_costs(folder / f"{share}", share * scale) for share in (0.1, 1))
     yield from _rows(small, large)
     yield Row("the wiki", note=shape)
