@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from ddml_spark.kernels.ddml import encoding
 from ddml_spark.kernels.ddml.encoding import Encoding, Nodes
 from ddml_spark.kernels.ddml.parameters import Parameters, Preference, nearest_psd
 from ddml_spark.kernels.ddml.synthetic import generate
@@ -102,3 +103,13 @@ def test_steps_in_batches_are_those_taken_one_by_one(size):
     stepped, met = swap_steps(Parameters(np.eye(size), flat, flat), nodes, triplets, rate=0.3, degrees=False)
     np.testing.assert_allclose(met, expected, atol=1e-4)
     np.testing.assert_allclose(stepped.metric, metric, atol=1e-4)
+
+
+@pytest.mark.parametrize("topics", [False, True])
+def test_graphs_encoded_a_few_at_a_time_are_those_encoded_alone(monkeypatch, topics):
+    monkeypatch.setattr(encoding, "_NODES_AT_ONCE", 7)
+    vectors, bounds = np.random.default_rng(0).normal(size=(40, 3)), np.array([0, 2, 5, 9, 30, 31, 40])
+    fitted = Encoding.fit(vectors, topics)
+    alone = [fitted.nodes(graph, np.array([0, len(graph)])) for graph in np.split(vectors, bounds[1:-1])]
+    for found, pieces in zip(fitted.nodes(vectors, bounds), zip(*alone, strict=True), strict=True):
+        np.testing.assert_array_equal(found, np.concatenate(pieces))

@@ -1,6 +1,7 @@
 """How a vector becomes a node: a *point* x for the metric, and *traits* z ≥ 0, ending in 1, for the degree terms."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ _NEARLY_BLANK = 0.02  # of the typical length; keeps the logarithms of an empty 
 # What all of a graph's pages share says little about which of them link, so this much of it is taken away.
 _SHARED = 0.6
 _POINT_LENGTH = 0.7  # offsets the wider angles that this leaves
+_NODES_AT_ONCE = 10_000  # describing them takes several copies of their vectors
 
 
 class Nodes(NamedTuple):
@@ -48,6 +50,15 @@ class Encoding:
         >>> points.tolist(), traits.tolist()
         ([[1.0, -2.0]], [[1.0, 0.0, 0.0, 2.0, 1.0]])
         """
+        one = self._nodes(vectors[:1], np.array([0, 1]))
+        points, traits = (np.empty((len(vectors), each.shape[1]), np.float32) for each in one)
+        firsts = np.flatnonzero(np.diff(bounds[:-1] // _NODES_AT_ONCE, prepend=-1)).tolist()
+        for first, stop in pairwise([*firsts, len(bounds) - 1]):
+            rows = slice(bounds[first], bounds[stop])
+            points[rows], traits[rows] = self._nodes(vectors[rows], bounds[first : stop + 1] - rows.start)
+        return Nodes(points, traits)
+
+    def _nodes(self, vectors: np.ndarray, bounds: np.ndarray) -> Nodes:
         points = np.ascontiguousarray(vectors / self.scale, dtype=np.float32)
         if self.topics:
             points, traits = _describe_topics(points, bounds)
