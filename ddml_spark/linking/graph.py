@@ -40,7 +40,7 @@ class LinkGraph(NamedTuple):
         else:
             out, into = (join_rows(shown(b, way)._replace(weights=NO_WEIGHTS) for b in blocks) for way in (False, True))
             undirected = join_rows(_scaled(corpus, (_both_ways(corpus, hiding, block) for block in blocks)))
-        degrees = join(_row_sums(rows, rows.entry_weights()) for _, rows in _chunks(undirected))
+        degrees = join(rows.row_sums().astype(np.float32) for _, rows in _chunks(undirected))
         around = join(mean_degrees(rows, undirected) for _, rows in _chunks(undirected))
         steps = [index.arrays("vectors")["directions"] if "vectors" in index.holds else np.empty((0, 0), np.int8)]
         for _ in range(3 if steps[0].size else 0):
@@ -71,13 +71,8 @@ def is_symmetric(corpus: Corpus) -> bool:
 
 
 def mean_degrees(neighbours: Csr, graph: Csr) -> np.ndarray:
-    return _row_sums(neighbours, graph.lengths(neighbours.indices)) / np.maximum(
-        np.diff(neighbours.indptr), 1, dtype=np.float32
-    )
-
-
-def _row_sums(rows: Csr, values: np.ndarray) -> np.ndarray:
-    return np.bincount(rows.entry_rows(), values, rows.n_rows).astype(np.float32)
+    totals = neighbours._replace(weights=graph.lengths(neighbours.indices)).row_sums().astype(np.float32)
+    return totals / np.maximum(np.diff(neighbours.indptr), 1, dtype=np.float32)
 
 
 def _shown(corpus: Corpus, hiding: Hiding | None, block: int, incoming: bool) -> Csr:
