@@ -2,9 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-OLDEST_SPARK := 3.5.10
 
-.PHONY: demo test test-all test-oldest lint benchmarks java
+.PHONY: demo test test-all test-wheel lint benchmarks java
 
 demo: .venv/with-connect java
 	$(BIN)/ddml demo --master 'local[*]' --overwrite
@@ -15,12 +14,12 @@ test: .venv/with-test java
 	$(BIN)/python -m compileall -q ddml_spark
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(PYTEST_OPTIONS)
 
-# Adds what `make test` skips without: the oldest supported Spark, and an S3 server.
-test-all: .venv/spark3 .venv/seaweedfs test
+# Adds what `make test` skips without: an S3 server.
+test-all: .venv/seaweedfs test
 
-# The main job from a read-only wheel, with no home, on the lowest version of each dependency.
-test-oldest: .venv/with-test java
-	@PATH="$(abspath $(BIN)):$$PATH" bash .ci/oldest
+# The main job from a read-only wheel, with no home.
+test-wheel: .venv/with-test java
+	@PATH="$(abspath $(BIN)):$$PATH" bash .ci/wheel
 
 lint: .venv/with-test
 	$(BIN)/ruff check .
@@ -41,9 +40,6 @@ $(BIN)/python:
 .venv/with-%: pyproject.toml constraints.txt | $(BIN)/python
 	$(PIP) --constraint constraints.txt --editable '.[$*]'
 	@touch $@
-
-.venv/spark3: | $(BIN)/python
-	$(PIP) --target $@ pyspark==$(OLDEST_SPARK)
 
 .venv/seaweedfs: | $(BIN)/python
 	"$$(command -v micromamba || echo conda)" create --quiet --yes --prefix $(abspath $@) --channel conda-forge seaweedfs=4.18

@@ -4,17 +4,15 @@ python -m benchmarks.diffusion_peers PEER GRAPH SOURCES ITERATIONS OUT
 """
 
 import sys
-from typing import TYPE_CHECKING
 
-from ddml_spark.engine.graphframes import maven_coordinate
+lazy from pyspark.sql import DataFrame, SparkSession
 
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
+from ddml_spark.engine.graphframes import MAVEN_COORDINATE
 
 ALPHA = 0.9
 
 
-def prepare(spark: "SparkSession", corpus: str, out: str) -> None:
+def prepare(spark: SparkSession, corpus: str, out: str) -> None:
     """The entries of S, both ways, and the directed links."""
     from pyspark.sql import functions as sql
 
@@ -28,7 +26,7 @@ def prepare(spark: "SparkSession", corpus: str, out: str) -> None:
     spark.read.parquet(f"{corpus}/nodes").select("id").write.parquet(f"{out}/nodes")
 
 
-def join(spark: "SparkSession", graph: str, nodes: "DataFrame", iterations: int) -> "DataFrame":
+def join(spark: SparkSession, graph: str, nodes: DataFrame, iterations: int) -> DataFrame:
     from pyspark.sql import functions as sql
 
     entries, nodes = spark.read.parquet(f"{graph}/entries").repartition("src").cache(), nodes.cache()
@@ -42,7 +40,7 @@ def join(spark: "SparkSession", graph: str, nodes: "DataFrame", iterations: int)
     return scores
 
 
-def pregel(spark: "SparkSession", graph: str, nodes: "DataFrame", iterations: int) -> "DataFrame":
+def pregel(spark: SparkSession, graph: str, nodes: DataFrame, iterations: int) -> DataFrame:
     from graphframes import GraphFrame
     from graphframes.lib import Pregel
     from pyspark.sql import functions as sql
@@ -54,7 +52,7 @@ def pregel(spark: "SparkSession", graph: str, nodes: "DataFrame", iterations: in
     return program.sendMsgToDst(Pregel.src("score") * Pregel.edge("s")).aggMsgs(sql.sum(Pregel.msg())).run()
 
 
-def pagerank(spark: "SparkSession", graph: str, nodes: "DataFrame", iterations: int) -> "DataFrame":
+def pagerank(spark: SparkSession, graph: str, nodes: DataFrame, iterations: int) -> DataFrame:
     from graphframes import GraphFrame
 
     ranked = GraphFrame(nodes.select("id"), spark.read.parquet(f"{graph}/links")).pageRank(maxIter=iterations).vertices
@@ -62,7 +60,6 @@ def pagerank(spark: "SparkSession", graph: str, nodes: "DataFrame", iterations: 
 
 
 def main(peer: str, graph: str, sources: str, iterations: str, out: str) -> None:
-    import pyspark
 
     from ddml_spark.engine.session import spark_session
 
@@ -71,7 +68,7 @@ def main(peer: str, graph: str, sources: str, iterations: str, out: str) -> None
         "spark.sql.shuffle.partitions": "4",
         "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
     }
-    jars = [maven_coordinate(pyspark.__version__)] if peer in ("pregel", "pagerank") else []
+    jars = [MAVEN_COORDINATE] if peer in ("pregel", "pagerank") else []
     with spark_session("local[*]", conf, jars) as spark:
         if peer == "prepare":
             prepare(spark, graph, out)

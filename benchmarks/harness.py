@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import psutil
 
@@ -19,7 +19,6 @@ WIKISPEEDIA = [
     for option, file in {"--links": "links.tsv", "--docs": "docs.parquet", "--categories": "categories.tsv"}.items()
     for part in (option, DATA / "wikispeedia" / file)
 ]
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ def benchmark(function: Benchmark) -> Benchmark:
     return function
 
 
-def timed(work: Callable[[], Result], repeats: int = 1) -> tuple[float, Result]:
+def timed[Result](work: Callable[[], Result], repeats: int = 1) -> tuple[float, Result]:
     """The shortest wall time, and the last result."""
     times = []
     for _ in range(repeats):

@@ -108,7 +108,14 @@ def _note(small: Traffic, large: Traffic) -> str:
     notes = [
         f"{small.corpus.n_blocks} → {large.corpus.n_blocks} blocks on {small.executors} → {large.executors} executors",
         f"corpus {stored[0] / 2**20:,.1f} → {stored[1] / 2**20:,.1f} MiB",
-        *map(grown, small.counts, large.counts, ("requests", "MiB read", "MiB written"), (1, 1 << 20, 1 << 20)),
+        *map(
+            grown,
+            small.counts,
+            large.counts,
+            ("requests", "MiB read", "MiB written"),
+            (1, 1 << 20, 1 << 20),
+            strict=False,
+        ),
         f"reads {reads[0]:.2f} → {reads[1]:.2f} times the corpus"
         + f", **over {_MOST_READS}**" * bool(max(reads) > _MOST_READS),
         f"driver {small.usage.peak_bytes / 2**30:.2f} → {large.usage.peak_bytes / 2**30:.2f} GiB"

@@ -74,7 +74,7 @@ class Call:
     def path(self, table: Table, name: str) -> str:
         if isinstance(table, str | os.PathLike):
             return os.fspath(table)
-        if not _is_frame(table):
+        if not isinstance(table, DataFrame):
             raise TypeError(f"{name} must be a Spark DataFrame or a path, not {type(table).__name__}.")
         return str(write_frame(table, self.temporary(name)))
 
@@ -119,17 +119,12 @@ def active_session() -> SparkSession:
 
 def is_graph_frame(value: Any) -> bool:
     """Known by its attributes, so that nothing else needs GraphFrames."""
-    return not _is_frame(value) and _is_frame(getattr(value, "edges", None))
-
-
-def _is_frame(value: Any) -> bool:
-    """In Spark 3.5, the DataFrames of Connect and of a classic session share no class."""
-    return hasattr(type(value), "sparkSession")
+    return not isinstance(value, DataFrame) and isinstance(getattr(value, "edges", None), DataFrame)
 
 
 def _session_of(inputs: tuple[Any, ...]) -> SparkSession:
     frames = [each.edges if is_graph_frame(each) else each for each in inputs]
-    sessions = [frame.sparkSession for frame in frames if _is_frame(frame)]
+    sessions = [frame.sparkSession for frame in frames if isinstance(frame, DataFrame)]
     return sessions[0] if sessions else active_session()
 
 

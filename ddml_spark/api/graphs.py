@@ -1,19 +1,17 @@
 """The forms in which a graph can be given, each turned into a corpus."""
 
 import os
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
 from pyspark.sql import DataFrame
+lazy from graphframes import GraphFrame
 
 from ddml_spark.api.call import Call, Path, is_graph_frame
 from ddml_spark.stages.ingest import Inputs, ingest
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.output import Draft
 
-if TYPE_CHECKING:
-    from graphframes import GraphFrame
-
-Graph: TypeAlias = "Corpus | Path | DataFrame | GraphFrame"
+type Graph = Corpus | Path | DataFrame | GraphFrame
 
 
 def corpus_of(call: Call, graph: Graph) -> Corpus:

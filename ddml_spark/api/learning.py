@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Literal, Unpack
+from typing import Literal, Unpack
 
 from pyspark.sql import DataFrame
+lazy from graphframes import GraphFrame
 
 from ddml_spark.api.call import Call, Options, Path, Table, listed, stored
 from ddml_spark.api.graphs import Graph, corpus_of, tables_of
@@ -18,13 +19,10 @@ from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.model import Model
 from ddml_spark.store.output import Stored
 
-if TYPE_CHECKING:
-    from graphframes import GraphFrame
-
 
 def ingest(
     *sources: Path,
-    links: "Table | GraphFrame | None" = None,
+    links: Table | GraphFrame | None = None,
     docs: Table | None = None,
     word_counts: Table | None = None,
     vectors: Table | None = None,

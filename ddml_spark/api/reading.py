@@ -1,9 +1,9 @@
 """Stored outputs as DataFrames and GraphFrames."""
 
 import os
-from typing import TYPE_CHECKING
 
 from pyspark.sql import DataFrame, SparkSession
+lazy from graphframes import GraphFrame
 
 from ddml_spark.api.call import Path, active_session
 from ddml_spark.engine.frames import read_frame
@@ -11,9 +11,6 @@ from ddml_spark.errors import DdmlError
 from ddml_spark.stages.communities import as_graph_frame
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.output import Stored
-
-if TYPE_CHECKING:
-    from graphframes import GraphFrame
 
 
 def read(output: Stored | Path, table: str, spark: SparkSession | None = None) -> DataFrame:
@@ -24,7 +21,7 @@ def read(output: Stored | Path, table: str, spark: SparkSession | None = None) -
     return read_frame(spark or active_session(), opened.location / table)
 
 
-def to_graphframe(corpus: Corpus | Path, spark: SparkSession | None = None) -> "GraphFrame":
+def to_graphframe(corpus: Corpus | Path, spark: SparkSession | None = None) -> GraphFrame:
     """Vertices (id, name) and edges (src, dst, weight). The session must have the GraphFrames JAR."""
     opened = corpus if isinstance(corpus, Corpus) else Corpus.open(os.fspath(corpus))
     return as_graph_frame(spark or active_session(), opened)

@@ -17,6 +17,7 @@ import typer
 from ddml_spark.engine.progress import showing_progress
 from ddml_spark.errors import DdmlError, PlatformError, SetupError, explained, printable
 from ddml_spark.kernels.importing import spare_unused
+lazy from ddml_spark.config.engine import SUBMITTED
 
 _COMMANDS = {
     "The main job": ("demo", "run", "apply", "check", "fetch"),
@@ -90,6 +91,4 @@ def main(arguments: list[str] | None = None) -> None:
 
 def submit(command: str) -> None:
     """Run a command on the session that `spark-submit` has configured."""
-    from ddml_spark.config.engine import SUBMITTED
-
     main([command, *sys.argv[1:], "--master", SUBMITTED])

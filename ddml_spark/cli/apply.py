@@ -2,16 +2,14 @@
 
 import json
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
 from ddml_spark.cli.job import option_groups
 from ddml_spark.cli.keeping import DecisionsOption, PrintingJob
 from ddml_spark.errors import printable
-
-if TYPE_CHECKING:
-    from ddml_spark.stages.apply import Applying
+lazy from ddml_spark.stages.apply import Applying, open_suggestions
 
 
 @option_groups
@@ -27,8 +25,6 @@ def command(
     dry_run: Annotated[bool, Option("--dry-run", help="Print a unified diff, and write nothing.")] = False,
 ) -> None:
     """Write the accepted links into the notes, or with `--out` into copies of any pages."""
-    from ddml_spark.stages.apply import Applying, open_suggestions
-
     if decisions is None and min_probability is None:
         raise BadParameter("say which links to write, with this or --min-probability.", param_hint="--decisions")
     given = open_suggestions(suggestions)
@@ -64,14 +60,14 @@ def _show(diff: bytes) -> None:
         sys.stdout.buffer.flush()
 
 
-def _name_failures(applying: "Applying") -> None:
+def _name_failures(applying: Applying) -> None:
     for line in applying.failures():
         print(printable(line), file=sys.stderr)
     if applying.counts["skipped"]:
         print("Link these by hand, or take them out of the decisions and run again for new places.", file=sys.stderr)
 
 
-def _summary(applying: "Applying", dry_run: bool) -> str:
+def _summary(applying: Applying, dry_run: bool) -> str:
     links, pages, present, skipped = applying.counts.values()
     lines = [f"{'Would write' if dry_run else 'Wrote'} {_counted(links, 'link')} into {_counted(pages, 'page')}"]
     left_out = {"links that are there already": present, "links that could not be written": skipped, **applying.dropped}

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import BadParameter, Exit, Option
 
@@ -11,10 +11,10 @@ from ddml_spark.cli.job import option_groups
 from ddml_spark.cli.keeping import DecisionsOption, PrintingJob
 from ddml_spark.editing.problems import Problem
 from ddml_spark.errors import printable
-
-if TYPE_CHECKING:
-    from ddml_spark.config import Settings
-    from ddml_spark.engine.runner import Engine
+lazy from ddml_spark.config import Settings
+lazy from ddml_spark.engine.runner import Engine
+lazy from ddml_spark.stages.check import check, corpus_in, report_lines
+lazy from ddml_spark.store.output import Draft
 
 
 @option_groups
@@ -28,14 +28,11 @@ def command(
     decisions: DecisionsOption = None,
 ) -> None:
     """List each `broken-link`, `orphan`, `dead-end`, `near-duplicate` and `missing-link` of sources or a corpus."""
-    from ddml_spark.stages.check import check, corpus_in, report_lines
-    from ddml_spark.store.output import Draft
-
     if both := set(fail_on or ()).intersection(ignore or ()):
         raise BadParameter(f"{min(both)} is ignored, so it could never fail.", param_hint="--fail-on")
     inputs, failing = given.inputs(), fail_on or [Problem.BROKEN_LINK]
 
-    def counted(engine: "Engine", settings: "Settings", out: Draft) -> dict[str, int]:
+    def counted(engine: Engine, settings: Settings, out: Draft) -> dict[str, int]:
         corpus = corpus_in(engine, inputs, settings)
         check(engine, corpus, settings, out, ignore or (), decisions)
         # What fails comes last, where a log is read first.

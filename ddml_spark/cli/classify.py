@@ -6,6 +6,7 @@ from typer import Option
 
 from ddml_spark.cli.diffusion import DiffusionOptions
 from ddml_spark.cli.job import Job, option_groups
+lazy from ddml_spark.stages.classify import classify
 
 
 @option_groups
@@ -21,8 +22,6 @@ def command(
     class_scores: Annotated[bool, Option("--class-scores", help="Also write every class's score.")] = False,
 ) -> None:
     """Spread known labels to every page."""
-    from ddml_spark.stages.classify import classify
-
     flags = {"multi_label": multi_label, "links_only": links_only, "class_scores": class_scores, "method": method}
     options = {f"classify.{name}": value or None for name, value in flags.items()}
     with diffusion.writing(job, "labels", [labels], options) as (engine, corpus, settings, out):

@@ -5,6 +5,8 @@ from typing import Annotated
 from typer import Option
 
 from ddml_spark.cli.job import CorpusArgument, Job, option_groups
+lazy from ddml_spark.stages.communities import communities
+lazy from ddml_spark.store.corpus import Corpus
 
 
 @option_groups
@@ -16,9 +18,6 @@ def command(
     ] = None,
 ) -> None:
     """Group pages with GraphFrames. The output can serve as `ddml ingest --categories`."""
-    from ddml_spark.stages.communities import communities
-    from ddml_spark.store.corpus import Corpus
-
     opened = Corpus.open(corpus)
     with job.writing("communities", [corpus], {"communities.method": method}) as (engine, settings, out):
         communities(engine, opened, settings, out)

@@ -10,6 +10,10 @@ from functools import partial
 from pathlib import Path
 
 from ddml_spark.errors import PlatformError
+lazy from ddml_spark.engine.progress import progress
+lazy from ddml_spark.kernels.caching import own_folder
+lazy from ddml_spark.sources.generated_subjects import NAME_ENDINGS, NAME_STARTS
+lazy from ddml_spark.sources.generated_wiki import write_wiki
 
 _PAGES = 200
 # Numba learns a kernel's types from a call. It compiles one kernel at a time, so each list gets a core.
@@ -27,9 +31,6 @@ _COMMANDS = (
 
 def command() -> None:
     """Compile the kernels of the usual jobs now, instead of at their first use."""
-    from ddml_spark.engine.progress import progress
-    from ddml_spark.kernels.caching import own_folder
-
     with tempfile.TemporaryDirectory() as folder, progress("Compiling"), ThreadPoolExecutor() as pool:
         _write_inputs(Path(folder))
         list(pool.map(partial(_run_each, folder), _COMMANDS))
@@ -46,9 +47,6 @@ def _run_each(folder: str, commands: tuple[str, ...]) -> None:
 
 
 def _write_inputs(folder: Path) -> None:
-    from ddml_spark.sources.generated_subjects import NAME_ENDINGS, NAME_STARTS
-    from ddml_spark.sources.generated_wiki import write_wiki
-
     write_wiki(folder / "wiki.xml.bz2", _PAGES)
     draw, pages = random.Random(0), range(_PAGES)
     words = [start + ending for start in NAME_STARTS.split() for ending in NAME_ENDINGS.split()]

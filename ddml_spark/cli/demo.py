@@ -3,15 +3,16 @@
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from ddml_spark.cli.job import Job, option_groups
 from ddml_spark.cli.run import reported_run
-
-if TYPE_CHECKING:
-    from ddml_spark.store.output import Draft
+lazy from ddml_spark.sources.generated_wiki import write_wiki
+lazy from ddml_spark.stages.ingest import Inputs
+lazy from ddml_spark.stages.job import Recipe
+lazy from ddml_spark.store.output import Draft
 
 _DUMP = "demo.xml"
 
@@ -24,14 +25,10 @@ class DemoJob(Job):
 @option_groups
 def command(job: DemoJob, pages: Annotated[int, Option(min=100, help="The size of the wiki.")] = 1500) -> None:
     """Generate a small wiki as an XML dump, and run the main job on it."""
-    from ddml_spark.sources.generated_wiki import write_wiki
-    from ddml_spark.stages.ingest import Inputs
-    from ddml_spark.stages.job import Recipe
-
     # Whoever gives the demo a master wants to see Spark at work, small though the wiki is.
     settings = job.settings({"engine.driver_input_mb": 0})
 
-    def generate(out: "Draft") -> None:
+    def generate(out: Draft) -> None:
         with tempfile.TemporaryDirectory() as folder:
             write_wiki(Path(folder) / _DUMP, pages=pages, seed=settings.seed)
             (out.location / _DUMP).write_bytes((Path(folder) / _DUMP).read_bytes())

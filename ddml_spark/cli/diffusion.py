@@ -3,18 +3,19 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
 from ddml_spark.cli.ingest import TableOptions
 from ddml_spark.cli.job import Job
-
-if TYPE_CHECKING:
-    from ddml_spark.config import Settings
-    from ddml_spark.engine.runner import Engine
-    from ddml_spark.store.corpus import Corpus
-    from ddml_spark.store.output import Draft
+lazy from ddml_spark.config import Settings
+lazy from ddml_spark.engine.runner import Engine
+lazy from ddml_spark.stages.diffusion.from_tables import passing_corpus
+lazy from ddml_spark.stages.diffusion.predicted import with_predicted_links
+lazy from ddml_spark.stages.ingest import Wanted
+lazy from ddml_spark.store.corpus import Corpus
+lazy from ddml_spark.store.output import Draft
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,10 +46,8 @@ class DiffusionOptions(TableOptions):
     @contextmanager
     def writing(
         self, job: Job, kind: str, files: Sequence[str | None], options: Mapping[str, Any], **arguments: Any
-    ) -> Iterator[tuple["Engine", "Corpus", "Settings", "Draft"]]:
+    ) -> Iterator[tuple[Engine, Corpus, Settings, Draft]]:
         """As `Job.writing`, with the graph to spread over."""
-        from ddml_spark.store.corpus import Corpus
-
         tables, options = self.tables(), {**self.settings(), **options}
         if bool(self.corpus) == bool(tables):
             raise BadParameter("give either a corpus, or tables such as --links.", param_hint="CORPUS")
@@ -60,9 +59,6 @@ class DiffusionOptions(TableOptions):
         inputs = [self.corpus, *tables.values(), *files, self.model]
         with job.writing(kind, inputs, options, **arguments) as (engine, settings, out):
             if corpus is None:
-                from ddml_spark.stages.diffusion.from_tables import passing_corpus
-                from ddml_spark.stages.ingest import Wanted
-
                 directed = kind == "ranks" and settings.rank.method == "pagerank" and not self.model
                 # Queries and trials of α may push, which follows links forwards.
                 pushes = arguments.get("query") or any(files) or settings.diffusion.alpha == "auto"
@@ -70,7 +66,5 @@ class DiffusionOptions(TableOptions):
                 wanted = Wanted(tables=False, undirected=not directed, outgoing=not only_solves)
                 corpus = passing_corpus(engine, tables, settings, out, wanted)
             if self.model:
-                from ddml_spark.stages.diffusion.predicted import with_predicted_links
-
                 corpus = with_predicted_links(engine, corpus, self.model, settings, out)
             yield engine, corpus, settings, out

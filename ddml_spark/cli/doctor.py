@@ -6,6 +6,12 @@ from importlib.metadata import version
 from typing import Annotated
 
 from typer import Option
+lazy import lightgbm
+
+lazy from ddml_spark.config.engine import EngineSettings
+lazy from ddml_spark.engine.java import JAVA, find_java
+lazy from ddml_spark.engine.location import Location
+lazy from ddml_spark.engine.runner import Engine
 
 
 def command(
@@ -13,16 +19,10 @@ def command(
     scratch: Annotated[str | None, Option(metavar="URI", help="Shared storage for the trial tasks.")] = None,
 ) -> None:
     """Check Python, OpenMP, Java and Spark, and run two tasks through the storage."""
-    from ddml_spark.config.engine import EngineSettings
-    from ddml_spark.engine.java import find_java
-    from ddml_spark.engine.location import Location
-    from ddml_spark.engine.runner import Engine
-
     print(f"ddml {version('ddml-spark')} on Python {platform.python_version()}, with PySpark {version('pyspark')}")
     print(f"LightGBM {_lightgbm_version()} finds its OpenMP library")
     if not master.startswith("sc://"):
-        home, major = find_java()
-        print(f"Java {major} at {home}")
+        print(f"Java {JAVA} at {find_java()}")
     with (
         tempfile.TemporaryDirectory() as folder,
         Engine(Location.of(scratch or folder), EngineSettings(master=master)) as engine,
@@ -35,6 +35,4 @@ def command(
 
 def _lightgbm_version() -> str:
     """Importing it fails on a system without OpenMP."""
-    import lightgbm
-
     return lightgbm.__version__

@@ -6,6 +6,9 @@ from typing import Annotated
 from typer import BadParameter, Option
 
 from ddml_spark.cli.job import CorpusArgument, Job, PresetOption, option_groups
+lazy from ddml_spark.stages.evaluate import evaluate
+lazy from ddml_spark.store.corpus import Corpus
+lazy from ddml_spark.store.model import Model
 
 
 @option_groups
@@ -39,10 +42,6 @@ def command(
     skip_unknown: Annotated[bool, Option("--skip-unknown", help="Skip and count names that the corpus lacks.")] = False,
 ) -> None:
     """Hold out categories, links and pages, and compare the models with untrained baselines and your own method."""
-    from ddml_spark.stages.evaluate import evaluate
-    from ddml_spark.store.corpus import Corpus
-    from ddml_spark.store.model import Model
-
     files = dict(map(_named, scores or ()))
     if len(files) < len(scores or ()):
         raise BadParameter("two methods have one name. Write METHOD=FILE for each.", param_hint="--scores")

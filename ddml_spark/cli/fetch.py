@@ -8,8 +8,12 @@ from typing import Annotated
 
 import typer
 from typer import Argument, Option
+lazy from rich.filesize import decimal
 
 from ddml_spark.errors import DdmlError
+lazy from ddml_spark.sources.wikimedia.download import download
+lazy from ddml_spark.sources.wikimedia.releases import find_release
+lazy from ddml_spark.sources.wikimedia.server import Server
 
 
 def command(
@@ -27,12 +31,6 @@ def command(
     as_json: Annotated[bool, Option("--json", help="End with the list of files as JSON.")] = False,
 ) -> None:
     """Download the latest complete dump of a Wikimedia wiki. Run it again to resume."""
-    from rich.filesize import decimal
-
-    from ddml_spark.sources.wikimedia.download import download
-    from ddml_spark.sources.wikimedia.releases import find_release
-    from ddml_spark.sources.wikimedia.server import Server
-
     if out and "://" in out:
         raise DdmlError(f"A download can resume only in a local folder. Fetch to one, then copy it to {out}.")
     if not contact and sys.stdin.isatty():

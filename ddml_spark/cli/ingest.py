@@ -1,14 +1,12 @@
 """`ddml ingest`."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
 from ddml_spark.cli.job import Job, option_groups
-
-if TYPE_CHECKING:
-    from ddml_spark.stages.ingest import Inputs
+lazy from ddml_spark.stages.ingest import Inputs, ingest
 
 
 def _table(help: str) -> Any:
@@ -63,9 +61,7 @@ class InputOptions(TableOptions):
     ] = None
     allow_truncated: Annotated[bool, Option("--allow-truncated", help="Read a cut-off dump up to the cut.")] = False
 
-    def inputs(self) -> "Inputs":
-        from ddml_spark.stages.ingest import Inputs
-
+    def inputs(self) -> Inputs:
         return Inputs(self.sources or (), self.tables())
 
     def settings(self) -> dict[str, Any]:
@@ -83,8 +79,6 @@ class InputOptions(TableOptions):
 @option_groups
 def command(job: Job, given: InputOptions) -> None:
     """Read dumps, notes or plain tables into a corpus."""
-    from ddml_spark.stages.ingest import ingest
-
     inputs = given.inputs()
     with job.writing("corpus", inputs.paths, given.settings()) as (engine, settings, out):
         ingest(engine, inputs, settings, out)

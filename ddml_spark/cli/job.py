@@ -7,17 +7,20 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import wraps
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from ddml_spark.errors import DdmlError, explained
-
-if TYPE_CHECKING:
-    from ddml_spark.config import Settings
-    from ddml_spark.engine.location import Location
-    from ddml_spark.engine.runner import Engine
-    from ddml_spark.store.output import Draft, Stored
+lazy from ddml_spark.cli.summary import main_table, summary
+lazy from ddml_spark.config import Settings
+lazy from ddml_spark.config.diffusion import SPARK_PLANS
+lazy from ddml_spark.config.settings import load_settings, parse_assignment, preset
+lazy from ddml_spark.engine.frames import check_table_is_free, save_table
+lazy from ddml_spark.engine.location import Location
+lazy from ddml_spark.engine.runner import Engine
+lazy from ddml_spark.stages.job import Recipe, engine_for
+lazy from ddml_spark.store.output import Draft, Stored
 
 CorpusArgument = Annotated[str, Argument(metavar="CORPUS", help="A folder that `ddml ingest` or `ddml run` wrote.")]
 PresetOption = Annotated[str | None, Option(help="`paper` keeps to the DDML paper's model, with no pair signals.")]
@@ -40,20 +43,15 @@ class Job:
     as_json: Annotated[bool, _shared("--json", help="End with the manifest as JSON on standard output.")] = False
 
     @property
-    def location(self) -> "Location":
-        from ddml_spark.engine.location import Location
-
+    def location(self) -> Location:
         location = Location.of(self.out)
         with explained(writing=location):
             # Arrow and Spark write only to paths in UTF-8.
             location.uri.encode()
         return location
 
-    def settings(self, options: Mapping[str, Any] | None = None, preset_name: str | None = None) -> "Settings":
+    def settings(self, options: Mapping[str, Any] | None = None, preset_name: str | None = None) -> Settings:
         """From weakest to strongest: the preset, --config, --set, and the command's own options by dotted key."""
-        from ddml_spark.config.diffusion import SPARK_PLANS
-        from ddml_spark.config.settings import load_settings, parse_assignment, preset
-
         shared = {"seed": self.seed, "engine.master": self.master, "engine.scratch": self.scratch}
         assigned = map(parse_assignment, self.assignments or ())
         settings = load_settings(preset(preset_name), self._config_file(), *assigned, shared, options or {})
@@ -66,15 +64,13 @@ class Job:
     def writing(
         self,
         kind: str,
-        inputs: Sequence["str | Stored | None"],
+        inputs: Sequence[str | Stored | None],
         options: Mapping[str, Any] | None = None,
         *,
         preset: str | None = None,
         **arguments: Any,
-    ) -> Iterator[tuple["Engine", "Settings", "Draft"]]:
+    ) -> Iterator[tuple[Engine, Settings, Draft]]:
         """Run the block as a stage. `arguments` are whatever decides its result besides the inputs and settings."""
-        from ddml_spark.stages.job import Recipe
-
         settings = self.settings(options, preset)
         recipe = Recipe(kind, [path for path in inputs if path], settings, **arguments)
         with self.running(settings, kind) as engine:  # noqa: SIM117 (the draft is published before the job ends)
@@ -82,13 +78,8 @@ class Job:
                 yield engine, settings, draft
 
     @contextmanager
-    def running(self, settings: "Settings", kind: str) -> Iterator["Engine"]:
+    def running(self, settings: Settings, kind: str) -> Iterator[Engine]:
         """An engine for the block, and then the closing lines on what it wrote."""
-        from ddml_spark.cli.summary import main_table, summary
-        from ddml_spark.engine.frames import check_table_is_free, save_table
-        from ddml_spark.stages.job import engine_for
-        from ddml_spark.store.output import Stored
-
         with engine_for(self.location, settings) as engine:
             tables = {main_table(kind): self.save_table} if self.save_table else {}
             if tables and kind == "labels" and settings.classify.class_scores:
@@ -103,8 +94,6 @@ class Job:
         print(json.dumps({"out": str(written.location), **facts}) if self.as_json else summary(written, self.out))
 
     def _config_file(self) -> dict[str, Any]:
-        from ddml_spark.engine.location import Location
-
         if self.config is None:
             return {}
         try:

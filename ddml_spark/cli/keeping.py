@@ -4,15 +4,15 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import BadParameter, Option
 
 from ddml_spark.cli.job import Job
-
-if TYPE_CHECKING:
-    from ddml_spark.config import Settings
-    from ddml_spark.engine.runner import Engine
+lazy from ddml_spark.config import Settings
+lazy from ddml_spark.engine.location import Location
+lazy from ddml_spark.engine.runner import Engine
+lazy from ddml_spark.stages.job import engine_for
 
 DecisionsOption = Annotated[
     str | None, Option(metavar="FILE", help="Rows of src, dst, decision and perhaps anchor, as the report saves them.")
@@ -29,10 +29,7 @@ class PrintingJob(Job):
     ] = ""
 
     @contextmanager
-    def without_output(self, settings: "Settings") -> Iterator["Engine"]:
-        from ddml_spark.engine.location import Location
-        from ddml_spark.stages.job import engine_for
-
+    def without_output(self, settings: Settings) -> Iterator[Engine]:
         if self.save_table:
             raise BadParameter("it needs --out as well.", param_hint="--save-table")
         with tempfile.TemporaryDirectory(prefix="ddml-") as folder, engine_for(Location.of(folder), settings) as engine:

@@ -6,6 +6,10 @@ from typing import Annotated
 from typer import Option
 
 from ddml_spark.errors import DdmlError, explained
+lazy from ddml_spark.engine.archive import write_archive
+lazy from ddml_spark.engine.location import Location
+lazy from ddml_spark.engine.progress import progress
+lazy from ddml_spark.store.overwriting import check_file
 
 
 def command(
@@ -13,11 +17,6 @@ def command(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier archive.")] = False,
 ) -> None:
     """Pack this package and its dependencies for a cluster's executors."""
-    from ddml_spark.engine.archive import write_archive
-    from ddml_spark.engine.location import Location
-    from ddml_spark.engine.progress import progress
-    from ddml_spark.store.overwriting import check_file
-
     target = Location.of(out)
     if not target.name.endswith(".tar.gz"):
         raise DdmlError(f"Spark knows an archive by its ending, so {out} must end in .tar.gz.")

@@ -6,6 +6,9 @@ from typer import Argument, Option
 
 from ddml_spark.cli.job import Job, option_groups
 from ddml_spark.errors import DdmlError
+lazy from ddml_spark.report.experiments import write_experiments
+lazy from ddml_spark.stages.paper import synthetic_experiments, wikipedia_protocol
+lazy from ddml_spark.store.corpus import Corpus
 
 
 @option_groups
@@ -16,10 +19,6 @@ def command(
     test: Annotated[list[str] | None, Option(metavar="NAME", help="A category to predict. Repeatable.")] = None,
 ) -> None:
     """Repeat the DDML paper's experiments: on synthetic graphs, or on some categories of a corpus."""
-    from ddml_spark.report.experiments import write_experiments
-    from ddml_spark.stages.paper import synthetic_experiments, wikipedia_protocol
-    from ddml_spark.store.corpus import Corpus
-
     if corpus is None and (train or test):
         raise DdmlError("--train and --test name categories of a corpus. Give its folder too.")
     pages = Corpus.open(corpus) if corpus else None

@@ -6,6 +6,7 @@ from typer import BadParameter, Option
 
 from ddml_spark.cli.diffusion import DiffusionOptions
 from ddml_spark.cli.job import Job, option_groups
+lazy from ddml_spark.stages.rank import rank
 
 
 @option_groups
@@ -24,8 +25,6 @@ def command(
     ] = None,
 ) -> None:
     """Rank pages from each query, or overall without one."""
-    from ddml_spark.stages.rank import rank
-
     if query and queries:
         raise BadParameter("give --query or --queries, not both.", param_hint="--query")
     options = {"rank.top": top, "rank.method": method, "rank.unlinked": unlinked or None}

@@ -6,6 +6,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ddml_spark.errors import printable
+lazy from ddml_spark.engine.location import Location
+lazy from ddml_spark.report.page import write_report
+lazy from ddml_spark.store.manifest import read_manifest
+lazy from ddml_spark.store.overwriting import check_file
+lazy from ddml_spark.store.runs import REPORT, is_report
 
 
 def command(
@@ -15,12 +20,6 @@ def command(
     as_json: Annotated[bool, Option("--json", help="End with the file's path as JSON.")] = False,
 ) -> None:
     """Draw results as one HTML file that works offline."""
-    from ddml_spark.engine.location import Location
-    from ddml_spark.report.page import write_report
-    from ddml_spark.store.manifest import read_manifest
-    from ddml_spark.store.overwriting import check_file
-    from ddml_spark.store.runs import REPORT, is_report
-
     first, *others = map(Location.of, folders)
     in_run = out is None and read_manifest(first / "corpus") is not None
     target = first / REPORT if in_run else Location.of(out or f"{first}.html")

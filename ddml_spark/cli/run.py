@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from ddml_spark.cli.ingest import InputOptions
 from ddml_spark.cli.job import Job, PresetOption, option_groups
 from ddml_spark.cli.keeping import DecisionsOption
-
-if TYPE_CHECKING:
-    from ddml_spark.config import Settings
-    from ddml_spark.stages.run import Run
+lazy from ddml_spark.config import Settings
+lazy from ddml_spark.report.page import write_report
+lazy from ddml_spark.stages.run import Run
+lazy from ddml_spark.store.runs import REPORT
 
 
 @option_groups
@@ -21,11 +20,7 @@ def command(job: Job, given: InputOptions, decisions: DecisionsOption = None, pr
 
 
 @contextmanager
-def reported_run(job: Job, settings: "Settings") -> Iterator["Run"]:
-    from ddml_spark.report.page import write_report
-    from ddml_spark.stages.run import Run
-    from ddml_spark.store.runs import REPORT
-
+def reported_run(job: Job, settings: Settings) -> Iterator[Run]:
     with job.running(settings, "run") as engine:
         run = Run(engine, settings, job.location, job.overwrite)
         with run.held():

@@ -5,6 +5,9 @@ from typing import Annotated
 from typer import Option
 
 from ddml_spark.cli.job import CorpusArgument, Job, option_groups
+lazy from ddml_spark.stages.score import score
+lazy from ddml_spark.store.corpus import Corpus
+lazy from ddml_spark.store.model import Model
 
 
 @option_groups
@@ -18,10 +21,6 @@ def command(
     ] = None,
 ) -> None:
     """Predict the links inside each category from content alone. The corpus's own links are never read."""
-    from ddml_spark.stages.score import score
-    from ddml_spark.store.corpus import Corpus
-    from ddml_spark.store.model import Model
-
     pages, trained = Corpus.open(corpus), Model.open(model)
     options = {"score.top": top, "score.categories": category or None}
     with job.writing("links", [str(pages.location), str(trained.location)], options) as (engine, settings, out):

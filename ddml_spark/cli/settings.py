@@ -5,6 +5,12 @@ import sys
 from itertools import groupby
 from typing import Any
 
+lazy from pydantic import TypeAdapter
+lazy from rich.console import Console
+lazy from rich.markdown import Markdown
+
+lazy from ddml_spark.config.settings import declared
+
 _INTRODUCTION = """\
 # Settings
 
@@ -17,17 +23,12 @@ has no default. `ddml settings` prints this page.
 def command() -> None:
     """List every setting, with its default."""
     if sys.stdout.isatty():
-        from rich.console import Console
-        from rich.markdown import Markdown
-
         Console().print(Markdown(reference()))
     else:
         print(reference(), end="")
 
 
 def reference() -> str:
-    from ddml_spark.config.settings import declared
-
     lines = [_INTRODUCTION]
     fields = sorted(declared(), key=lambda item: "." in item[0])
     for section, members in groupby(
@@ -43,8 +44,6 @@ def reference() -> str:
 
 def _values(default: Any, annotation: Any) -> str:
     """The default, and in brackets what else it may be, where the default does not show that."""
-    from pydantic import TypeAdapter
-
     schema = TypeAdapter(annotation).json_schema()
     others = []
     for form in schema.get("anyOf", [schema]):

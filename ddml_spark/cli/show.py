@@ -7,6 +7,9 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option
 
 from ddml_spark.errors import DdmlError
+lazy from ddml_spark.engine.location import Location
+lazy from ddml_spark.report.show import Showing
+lazy from ddml_spark.store.overwriting import check_file
 
 
 class Format(StrEnum):
@@ -27,10 +30,6 @@ def command(
     as_json: Annotated[bool, Option("--json", help="The same as `--format json`.")] = False,
 ) -> None:
     """Print a result, or export it as CSV or JSON."""
-    from ddml_spark.engine.location import Location
-    from ddml_spark.report.show import Showing
-    from ddml_spark.store.overwriting import check_file
-
     if top not in (None, "all") and not (str(top).isdecimal() and int(str(top)) > 0):
         raise BadParameter("give a number above 0, or all.", param_hint="--top")
     chosen = "json" if as_json else form or (out.rpartition(".")[2].lower() if out else "table")

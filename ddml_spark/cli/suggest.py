@@ -6,6 +6,9 @@ from typer import Argument, BadParameter, Option
 
 from ddml_spark.cli.job import CorpusArgument, Job, option_groups
 from ddml_spark.cli.keeping import DecisionsOption
+lazy from ddml_spark.stages.suggest import Request, model_beside, suggest
+lazy from ddml_spark.store.corpus import Corpus
+lazy from ddml_spark.store.model import Model
 
 
 @option_groups
@@ -34,10 +37,6 @@ def command(
     skip_unknown: Annotated[bool, Option("--skip-unknown", help="Skip and count names that the corpus lacks.")] = False,
 ) -> None:
     """Find the links that a graph is missing, each with a probability and a reason."""
-    from ddml_spark.stages.suggest import Request, model_beside, suggest
-    from ddml_spark.store.corpus import Corpus
-    from ddml_spark.store.model import Model
-
     if more_drafts and not draft:
         raise BadParameter(f"give one corpus. If {more_drafts[0]} is a new text, write --draft before it.")
     options = {"suggest.top": top, "suggest.min_probability": min_probability, "suggest.method": method}

@@ -5,6 +5,8 @@ from typing import Annotated
 from typer import Option
 
 from ddml_spark.cli.job import CorpusArgument, Job, PresetOption, option_groups
+lazy from ddml_spark.stages.train import train
+lazy from ddml_spark.store.corpus import Corpus
 
 
 @option_groups
@@ -19,9 +21,6 @@ def command(
     category: Annotated[list[str] | None, Option(metavar="NAME", help="Learn from this category. Repeatable.")] = None,
 ) -> None:
     """Learn from a corpus's links how to predict those of other pages from their content."""
-    from ddml_spark.stages.train import train
-    from ddml_spark.store.corpus import Corpus
-
     pages = Corpus.open(corpus)
     options = {"train.learner": learner, "train.solver": solver, "train.categories": category or None}
     with job.writing("model", [str(pages.location)], options, preset=preset) as (engine, settings, out):

@@ -32,7 +32,7 @@ class DiffusionSettings(Section):
     skip_unknown: bool = Field(False, description="Skip and count listed names that the corpus lacks.")
 
     @model_validator(mode="after")
-    def _one_of_alpha_and_mu(self) -> "DiffusionSettings":
+    def _one_of_alpha_and_mu(self) -> DiffusionSettings:
         if self.alpha is not None and self.mu is not None:
             raise ValueError("Set diffusion.alpha or diffusion.mu, not both: alpha = 1 / (1 + mu).")
         return self

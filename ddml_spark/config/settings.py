@@ -42,7 +42,7 @@ class Settings(Section):
     classify: ClassifySettings = Field(default_factory=ClassifySettings)
     communities: CommunitiesSettings = Field(default_factory=CommunitiesSettings)
 
-    def changed(self, changes: Mapping[str, Any]) -> "Settings":
+    def changed(self, changes: Mapping[str, Any]) -> Settings:
         """A checked copy with some dotted keys, such as `train.solver`, set anew."""
         return load_settings(self.model_dump(exclude_unset=True), changes)
 

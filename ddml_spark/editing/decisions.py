@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -14,9 +14,7 @@ from ddml_spark.kernels.strings import as_strings
 from ddml_spark.sources.tables import read_small_table
 from ddml_spark.sources.tables.spelling import standard
 from ddml_spark.store.corpus import Corpus
-
-if TYPE_CHECKING:
-    from ddml_spark.config import Settings
+lazy from ddml_spark.config import Settings
 
 ACCEPT, REJECT = "accept", "reject"
 _SPELLINGS = {ACCEPT: ACCEPT, "accepted": ACCEPT, REJECT: REJECT, "rejected": REJECT}
@@ -64,7 +62,7 @@ class Decisions:
 
     @classmethod
     def read(
-        cls, engine: Engine, corpus: Corpus, path: str | None, settings: "Settings", drafts: Sequence[str] = ()
+        cls, engine: Engine, corpus: Corpus, path: str | None, settings: Settings, drafts: Sequence[str] = ()
     ) -> Self:
         """A row without a decision is still open, and is passed over. With no path, nothing is decided.
 

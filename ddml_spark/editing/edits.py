@@ -30,7 +30,7 @@ class Edited(NamedTuple):
     after: bytes = b""
     revision: int | None = None  # the wiki's, of `before`
 
-    def failed(self, reason: str) -> "Edited":
+    def failed(self, reason: str) -> Edited:
         """The page as it was, since it could not be written."""
         outcomes = {edit: reason if was == Outcome.WRITTEN else was for edit, was in self.outcomes.items()}
         return self._replace(outcomes=outcomes, after=self.before)

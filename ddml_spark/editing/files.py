@@ -60,9 +60,9 @@ def _replace(path: Path, before: bytes, after: bytes) -> bool:
             file.flush()
             os.fsync(handle)
         # Only root can give a file away, but its group's members can keep its group.
-        for owner in ({"group": path.stat().st_gid}, {"user": path.stat().st_uid}):
-            with suppress(PermissionError, AttributeError):
-                shutil.chown(partial, **owner)
+        for owner in ((-1, path.stat().st_gid), (path.stat().st_uid, -1)):
+            with suppress(PermissionError):
+                os.chown(partial, *owner)
         shutil.copystat(path, partial)
         os.utime(partial)
         if is_unchanged := path.read_bytes() == before:

@@ -74,7 +74,7 @@ class _NoteMarkup:
     def render(self, source: str) -> Rendering | None:
         try:
             note = self.editor.collection.parse(self.file, self.encoded(source))
-        except (BrokenNote, UnicodeError):
+        except BrokenNote, UnicodeError:
             return None
         links = [PlacedLink(link.start, link.stop, self._page(link)) for link in note.links]
         return Rendering(note.text.encode(), note.prose, links, (note.title, *note.tags))

@@ -19,7 +19,7 @@ class Wikitext:
 
     def render(self, source: str) -> Rendering:
         article = parse_article(source, self.site, self.title)
-        links = list(map(PlacedLink, *article.links.select(["start", "stop", "dst"]).to_pydict().values()))
+        links = list(map(PlacedLink, *article.links.select(["start", "stop", "dst"]).to_pydict().values(), strict=True))
         return Rendering(article.text.encode(), np.column_stack(article.prose[1:]), links, tuple(article.categories))
 
     def spellings(self, anchor: str, dst: str) -> Iterator[str]:

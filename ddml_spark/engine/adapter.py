@@ -1,14 +1,18 @@
 """The one way from Spark into Python: a round is a `mapInArrow`, and a chain of rounds is one query."""
 
+import copyreg
 import gc
 import math
 import sys
 import threading
 import uuid
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
+from operator import getitem
+from types import LazyImportType
 from typing import Any
 
 from py4j.protocol import Py4JError
@@ -25,6 +29,9 @@ from ddml_spark.errors import DdmlError, PlatformError, SetupError, explained
 
 _ANY_REAL_LIMIT = 10_000
 _UNLIMITED_CORES = 64  # what plans count on where dynamic allocation has no limit
+
+# A closure is pickled with the globals that it names, and a lazy import that has yet to run cannot be.
+copyreg.pickle(LazyImportType, lambda name: (getitem, ([name.resolve()], 0)))
 
 
 @dataclass(frozen=True)
@@ -65,7 +72,9 @@ def chain_on_spark(
     frame = spark.range(rounds[0].n_tasks, numPartitions=rounds[0].n_tasks)
     for step, ((task, n_tasks, _), n_buckets) in enumerate(zip(rounds, bucket_counts(rounds), strict=True)):
         frame = frame.repartition(n_tasks, "key") if step else frame
-        frame = frame.mapInArrow(partial(run_partition, partial(job.run, step, task), n_buckets), SCHEMA)
+        # PySpark warns of pandas 3, which Arrow batches never meet.
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            frame = frame.mapInArrow(partial(run_partition, partial(job.run, step, task), n_buckets), SCHEMA)
     with spark_errors(), _following_tasks(spark, advance):
         outcomes = collected(frame.collect())
     if errors := failures(outcomes):

@@ -14,6 +14,8 @@ import pyarrow as pa
 
 from ddml_spark.kernels.csr import offsets_of
 from ddml_spark.kernels.strings import contiguous
+lazy from ddml_spark.kernels.dealing import dealt
+lazy from ddml_spark.kernels.names import grouped
 
 ROWS = "rows"
 
@@ -26,9 +28,6 @@ class Exchange(ABC):
 
     def send(self, rows: pa.Table, buckets: np.ndarray, channel: str = ROWS) -> None:
         """Send each row to its bucket, keeping the rows' order within it. A task sends once on a channel."""
-        from ddml_spark.kernels.dealing import dealt
-        from ddml_spark.kernels.names import grouped
-
         # NumPy sorts 16-bit keys by radix, in linear time.
         buckets = buckets.astype(np.uint16 if self.n_buckets <= 1 << 16 else np.uint32, copy=False)
         lengths = np.bincount(buckets, minlength=self.n_buckets)

@@ -1,13 +1,11 @@
 """DataFrames and catalog tables to files that tasks can read, and back."""
 
-from typing import TYPE_CHECKING
+lazy from pyspark.sql import DataFrame, SparkSession
 
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
+lazy from ddml_spark.engine.adapter import described, spark_errors
 
 TABLE_PREFIX = "table:"
 
@@ -17,17 +15,13 @@ def spark_path(location: Location) -> str:
     return f"file://{location}" if location.is_local else location.uri.replace("s3://", "s3a://", 1)
 
 
-def write_frame(frame: "DataFrame", location: Location) -> Location:
-    from ddml_spark.engine.adapter import described, spark_errors
-
+def write_frame(frame: DataFrame, location: Location) -> Location:
     with spark_errors(), described(frame.sparkSession, f"ddml: copying {location.name}"):
         frame.write.parquet(spark_path(location))
     return location
 
 
-def read_frame(spark: "SparkSession", location: Location) -> "DataFrame":
-    from ddml_spark.engine.adapter import described
-
+def read_frame(spark: SparkSession, location: Location) -> DataFrame:
     with described(spark, f"ddml: opening {location.name}"):
         return spark.read.parquet(spark_path(location))
 
@@ -50,14 +44,10 @@ def check_table_is_free(engine: Engine, name: str) -> None:
 
 
 def save_table(engine: Engine, location: Location, name: str, *, overwrite: bool) -> None:
-    from ddml_spark.engine.adapter import spark_errors
-
     with spark_errors(), engine.described(f"saving {name}"):
         read_frame(engine.spark, location).write.saveAsTable(name, mode="overwrite" if overwrite else "error")
 
 
 def _table_exists(engine: Engine, name: str) -> bool:
-    from ddml_spark.engine.adapter import spark_errors
-
     with spark_errors():
         return engine.spark.catalog.tableExists(name)

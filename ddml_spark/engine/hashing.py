@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 import xxhash
 
@@ -30,9 +30,6 @@ class Readable(Protocol):
     def open(self) -> Any: ...
 
 
-File = TypeVar("File", bound=Readable)
-
-
 class Cluster(Protocol):
     """What hashing needs of an `Engine`."""
 
@@ -52,7 +49,7 @@ def digest(facts: object) -> str:
     return xxhash.xxh3_128_hexdigest(json.dumps(facts, sort_keys=True).encode())
 
 
-def checksums(sizes: Mapping[File, int], cluster: Cluster | None = None) -> dict[File, str]:
+def checksums[File: Readable](sizes: Mapping[File, int], cluster: Cluster | None = None) -> dict[File, str]:
     """Each file's checksum, from one pass over its bytes. A cluster's executors read what is large and remote."""
     batches = _batches(sizes)
     if cluster and len(batches) > _READERS and not any(file.is_local for file in sizes) and cluster.on_cluster:
@@ -68,7 +65,7 @@ def checksums(sizes: Mapping[File, int], cluster: Cluster | None = None) -> dict
     return {file: xxhash.xxh3_64_hexdigest(of_pieces[file]) for file in sizes}
 
 
-def _batches(sizes: Mapping[File, int]) -> list[list[_Piece]]:
+def _batches[File: Readable](sizes: Mapping[File, int]) -> list[list[_Piece]]:
     """Large files are cut and small ones gathered, so that each batch is about the same work."""
     batches: list[list[_Piece]] = []
     room = 0

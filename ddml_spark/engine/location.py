@@ -27,13 +27,13 @@ class Location:
     uri: str
 
     @classmethod
-    def of(cls, path: "str | os.PathLike[str] | Location") -> "Location":
+    def of(cls, path: str | os.PathLike[str] | Location) -> Location:
         return path if isinstance(path, Location) else cls(filesystems.normalised(os.fspath(path)))
 
     def __str__(self) -> str:
         return self.uri
 
-    def __truediv__(self, child: str) -> "Location":
+    def __truediv__(self, child: str) -> Location:
         return Location(f"{'' if self.uri == '/' else self.uri}/{child}")
 
     @property
@@ -41,7 +41,7 @@ class Location:
         return self.uri.rpartition("/")[2]
 
     @property
-    def parent(self) -> "Location":
+    def parent(self) -> Location:
         """A root, such as a bucket, is its own parent."""
         above = self.uri.rpartition("/")[0] or "/"
         return Location(above) if self.is_local or "://" in above else self
@@ -67,10 +67,10 @@ class Location:
         filesystem, root = filesystems.connect(scheme, authority)
         return filesystem, f"{root.rstrip('/')}/{inside}".rstrip("/") or "/"
 
-    def relative_to(self, folder: "Location") -> str:
+    def relative_to(self, folder: Location) -> str:
         return self.uri.removeprefix(folder.uri).lstrip("/")
 
-    def path_from(self, folder: "Location") -> str:
+    def path_from(self, folder: Location) -> str:
         """How a manifest in `folder` names this location, so that the two can move together. `resolve` undoes it."""
         if self.parent == folder.parent not in (self, folder) and not os.path.islink(folder.uri):
             return f"../{self.name}"
@@ -78,7 +78,7 @@ class Location:
             return Path(os.path.relpath(self._in_real_folder, os.path.realpath(folder.uri))).as_posix()
         return self.relative_to(folder) if self.uri.startswith(f"{folder}/") else self.uri
 
-    def resolve(self, path: str) -> "Location":
+    def resolve(self, path: str) -> Location:
         """Where a path leads from this folder."""
         if "://" in path or os.path.isabs(path):
             return Location(path)
@@ -92,7 +92,7 @@ class Location:
     def _in_real_folder(self) -> str:
         return os.path.join(os.path.realpath(self.parent.uri), self.name)
 
-    def contains(self, other: "Location") -> bool:
+    def contains(self, other: Location) -> bool:
         """Whether `other` is this location or lies below it, through symbolic links too."""
         outer, inner = (os.path.realpath(each.uri) if each.is_local else each.path for each in (self, other))
         return self.is_local == other.is_local and PurePosixPath(inner).is_relative_to(outer)
@@ -110,7 +110,7 @@ class Location:
     def size(self) -> int:
         return int(self.info().size)
 
-    def listing(self, recursive: bool = True) -> dict["Location", pafs.FileInfo]:
+    def listing(self, recursive: bool = True) -> dict[Location, pafs.FileInfo]:
         """Each file and folder below this one, in name order. For the user's folders, there is `walk`."""
         if not self.is_folder():
             return {}
@@ -120,13 +120,13 @@ class Location:
             return {entry: info for entry, info in found.items() if info.type != pafs.FileType.NotFound}
         return {self / name: info for name, info in filesystems.listed(self.filesystem, self.path, recursive).items()}
 
-    def files(self) -> list["Location"]:
+    def files(self) -> list[Location]:
         """This file, or every file below this folder."""
         if self.info().is_file:
             return [self]
         return [location for location, info in self.listing().items() if info.is_file]
 
-    def walk(self) -> dict["Location", int]:
+    def walk(self) -> dict[Location, int]:
         """This file, or each of the user's files below this folder, with its size, in name order.
 
         A file counts once, however many symbolic links lead to it. Hidden entries and ddml's outputs are left out.
@@ -140,7 +140,7 @@ class Location:
             sizes = walking.visible(sizes, lambda name: (self / name).read_bytes())
         return {self / name: sizes[name] for name in sorted(sizes)}
 
-    def glob(self) -> list["Location"]:
+    def glob(self) -> list[Location]:
         """The files and folders that this pattern matches. A name that exists is no pattern."""
         if self.exists():
             return [self]
@@ -153,7 +153,7 @@ class Location:
         visible = (child for child in children if self.name.startswith(".") or not child.name.startswith("."))
         return [child for child in visible if PurePosixPath(child.name).match(self.name)]
 
-    def _folders(self) -> set["Location"]:
+    def _folders(self) -> set[Location]:
         """This folder, and those below it that lead to the user's files."""
         parents = {parent for file in self.walk() for parent in PurePosixPath(file.relative_to(self)).parents[:-1]}
         return {self, *(self / str(parent) for parent in parents)}
@@ -182,7 +182,7 @@ class Location:
             with suppress(OSError):
                 os.remove(local.uri)
 
-    def _commit(self, local: "Location") -> None:
+    def _commit(self, local: Location) -> None:
         if attempt := current_attempt():
             _copy_names(attempt.job).pop(self, None)
             if self.uri.startswith(attempt.drafts):
@@ -244,7 +244,7 @@ class Location:
             names[self] = copies.name_of(remote)
             return copies.fetched(names[self], remote)
 
-    def move_to(self, target: "Location") -> None:
+    def move_to(self, target: Location) -> None:
         target.parent.make_folder()
         filesystems.move(self.filesystem, self.path, target.path)
 

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+lazy from loky import ProcessPoolExecutor
+
 from ddml_spark.engine.runner import Engine
 from ddml_spark.kernels.importing import spare_unused
 
@@ -20,8 +22,6 @@ def processes(engine: Engine, n_tasks: int) -> Iterator[Map]:
         yield engine.map
         return
     # Unlike the standard library's, these processes do not run the user's script again.
-    from loky import ProcessPoolExecutor
-
     pool = ProcessPoolExecutor(min(engine.workers, n_tasks), timeout=_IDLE_SECONDS, initializer=_prepare)
     try:
         yield lambda task, items, label: engine.map(lambda item: pool.submit(task, item).result(), items, label)

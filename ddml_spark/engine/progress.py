@@ -7,6 +7,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+lazy from rich.console import Console
+lazy from rich.markup import escape
+lazy from rich.progress import Progress, TimeElapsedColumn
+
 from ddml_spark.errors import printable
 
 log = logging.getLogger("ddml")
@@ -50,10 +54,6 @@ def progress(label: str | None, total: float | None = None) -> Iterator[Callable
     if label is None or _held.get() is not None or not log.isEnabledFor(logging.INFO):
         yield lambda amount=1: None
     elif sys.stderr.isatty():
-        from rich.console import Console
-        from rich.markup import escape
-        from rich.progress import Progress, TimeElapsedColumn
-
         columns = (*Progress.get_default_columns()[:3], TimeElapsedColumn())
         with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
             task = bar.add_task(escape(printable(label)), total=total)

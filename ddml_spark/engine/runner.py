@@ -7,11 +7,12 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import cached_property, partial
 from itertools import chain, pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import psutil
 from threadpoolctl import threadpool_limits
+lazy from pyspark.sql import SparkSession
 
 from ddml_spark.config.engine import SUBMITTED, EngineSettings
 from ddml_spark.engine.attempts import Receipt
@@ -19,12 +20,9 @@ from ddml_spark.engine.exchange import Round
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.progress import note, progress
 from ddml_spark.engine.threads import chain_on_threads
+lazy from ddml_spark.engine.adapter import Job, chain_on_spark, described, is_connect, parallelism
+lazy from ddml_spark.engine.session import spark_session
 
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 _CLUSTER_TASK_MEMORY = 2 << 30
 _LIGHT_ITEMS_A_TASK = 8
 _LIGHT_JVM = {"spark.driver.defaultJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}
@@ -50,7 +48,7 @@ class Engine:
         scratch: Location,
         settings: EngineSettings | None = None,
         *,
-        session: "SparkSession | None" = None,
+        session: SparkSession | None = None,
         spark_conf: Mapping[str, str] | None = None,
         packages: Sequence[str] = (),
         pool: Executor | None = None,
@@ -85,7 +83,7 @@ class Engine:
     def clear_scratch(self) -> None:
         _clear(self._scratch)
 
-    def once(self, key: Hashable, make: Callable[[], Result]) -> Result:
+    def once[Result](self, key: Hashable, make: Callable[[], Result]) -> Result:
         """`make()`, or what it gave an earlier stage for this key. Its scratch files last until `forget`."""
         if key not in self._made:
             passing, self._scratch = self._scratch, self.lasting_scratch
@@ -111,16 +109,12 @@ class Engine:
 
     def described(self, step: str) -> AbstractContextManager[None]:
         """Name the block's Spark jobs after the output that is being written, and `step`."""
-        from ddml_spark.engine.adapter import described
-
         return described(self.spark, " ".join(["ddml", *(each.kind for each in self._drafts)]) + f": {step}")
 
     @property
-    def spark(self) -> "SparkSession":
+    def spark(self) -> SparkSession:
         """The given session, or one that starts now and stops with the engine."""
         if self._session is None:
-            from ddml_spark.engine.session import spark_session
-
             # Unless it has JARs to run, the JVM only hands out tasks, which its optimising compiler would slow down.
             master = self.settings.master or "local[*]"
             ours = {} if self.packages else _LIGHT_JVM | (_LOCAL_SHUFFLE if master.startswith("local") else {})
@@ -147,8 +141,6 @@ class Engine:
     def _has_cluster(self) -> bool:
         master = self.settings.master or SUBMITTED
         if master == SUBMITTED:
-            from ddml_spark.engine.adapter import is_connect
-
             master = "sc://" if is_connect(self.spark) else str(self.spark.sparkContext.master)
         return master.partition("[")[0] != "local"
 
@@ -160,8 +152,6 @@ class Engine:
     @property
     def _spark_workers(self) -> int:
         """Asked again in each stage, since executors come and go."""
-        from ddml_spark.engine.adapter import parallelism
-
         self._parallelism = self._parallelism or parallelism(self.spark)
         return self._parallelism
 
@@ -174,11 +164,13 @@ class Engine:
             return _CLUSTER_TASK_MEMORY
         return psutil.virtual_memory().total // 2 // self.workers
 
-    def map(self, task: Callable[[Item], Result], items: Iterable[Item], label: str | None = None) -> list[Result]:
+    def map[Item, Result](
+        self, task: Callable[[Item], Result], items: Iterable[Item], label: str | None = None
+    ) -> list[Result]:
         """`task(item)` for each item, in order. A label shows progress."""
         return self._map(task, list(items), label, _name_of(task))
 
-    def map_light(
+    def map_light[Item, Result](
         self, task: Callable[[Item], Result], items: Iterable[Item], label: str | None = None
     ) -> list[Result]:
         """As `map`, for items that take little longer than Spark does to start a task. There, each task takes many."""
@@ -187,7 +179,7 @@ class Engine:
         shares = [work[run.start : run.stop] for run in runs(len(work), n_tasks)]
         return list(chain(*self._map(lambda share: list(map(task, share)), shares, label, _name_of(task))))
 
-    def call(self, task: Callable[[], Result], label: str | None = None) -> Result:
+    def call[Result](self, task: Callable[[], Result], label: str | None = None) -> Result:
         """Run one task, which on a cluster keeps its memory off the driver."""
         return self._map(lambda _: task(), [None], label, _name_of(task))[0]
 
@@ -196,11 +188,13 @@ class Engine:
         labels = [each.label for each in rounds if each.label] or [_name_of(rounds[-1].task)]
         return self._chain(rounds, ", ".join(labels))
 
-    def call_with_rounds(self, task: Callable[["Engine"], Result], label: str | None = None) -> Result:
+    def call_with_rounds[Result](self, task: Callable[[Engine], Result], label: str | None = None) -> Result:
         """Run short rounds inside one task, where Spark would take longer to start them than they take."""
         return self.call(partial(_with_own_engine, task, self.scratch()), label) if self.on_spark else task(self)
 
-    def _map(self, task: Callable[[Item], Result], items: list[Item], label: str | None, name: str) -> list[Result]:
+    def _map[Item, Result](
+        self, task: Callable[[Item], Result], items: list[Item], label: str | None, name: str
+    ) -> list[Result]:
         only = Round(lambda number, _: task(items[number]), len(items), label)
         return self._chain([only], label or name)[0] if items else []
 
@@ -211,8 +205,6 @@ class Engine:
         return chain_on_threads(self.pool, self._scratch, rounds)
 
     def _chain_on_spark(self, rounds: Sequence[Round], step: str) -> list[list[Any]]:
-        from ddml_spark.engine.adapter import Job, chain_on_spark
-
         self._scratch.make_folder()
         on_disk = [location for location in (*self.shared, self._scratch) if location.is_local]
         job = Job(on_disk, tuple(each.prefix for each in self._drafts))
@@ -248,10 +240,10 @@ def _clear(scratch: Location) -> None:
 
 
 def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
-def _with_own_engine(task: Callable[[Engine], Result], scratch: Location) -> Result:
+def _with_own_engine[Result](task: Callable[[Engine], Result], scratch: Location) -> Result:
     with Engine(scratch, EngineSettings.model_validate({"workers": 1})) as engine:
         return task(engine)
 

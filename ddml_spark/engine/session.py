@@ -67,7 +67,7 @@ def _connected(url: str) -> Iterator[SparkSession]:
 
 @contextmanager
 def _started(master: str, conf: Mapping[str, str]) -> Iterator[SparkSession]:
-    os.environ["JAVA_HOME"] = str(find_java()[0])
+    os.environ["JAVA_HOME"] = str(find_java())
     if master.startswith("local"):
         # Otherwise workers take the PATH's Python, which lacks this package unless its environment is active.
         os.environ["PYSPARK_PYTHON"] = sys.executable

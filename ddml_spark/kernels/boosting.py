@@ -39,7 +39,7 @@ class Trees(NamedTuple):
     thresholds: np.ndarray  # float32 (trees, 2^DEPTH)
     leaves: np.ndarray  # float32 (trees, 2^DEPTH)
 
-    def take(self, chosen: slice | np.ndarray) -> "Trees":
+    def take(self, chosen: slice | np.ndarray) -> Trees:
         return Trees(*(part[chosen] for part in self))
 
 

@@ -1,12 +1,10 @@
 """Compressed sparse rows as plain arrays, which compiled kernels take as they are."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array, sparray
+lazy from scipy.sparse import csr_array, sparray
 
 
 class Csr(NamedTuple):
@@ -30,7 +28,7 @@ class Csr(NamedTuple):
         """The number of entries in each of some rows."""
         return self.indptr[1:].take(rows) - self.indptr.take(rows)
 
-    def kept(self, entries: np.ndarray) -> "Csr":
+    def kept(self, entries: np.ndarray) -> Csr:
         """The same rows with only the entries that a mask marks."""
         weights = self.weights[entries] if len(self.weights) else self.weights
         return Csr(offsets_of(entries)[self.indptr], self.indices[entries], weights)
@@ -50,15 +48,13 @@ class Csr(NamedTuple):
             sums[lengths > 0] = np.add.reduceat(self.weights, self.indptr[:-1][lengths > 0], dtype=np.float64)
         return sums
 
-    def to_scipy(self, n_columns: int) -> "csr_array":
-        from scipy.sparse import csr_array
-
+    def to_scipy(self, n_columns: int) -> csr_array:
         # SciPy would widen, and so copy, the indices to match a 64-bit indptr.
         indptr = self.indptr.astype(np.int32) if len(self.indices) < 2**31 else self.indptr
         return csr_array((self.entry_weights(), self.indices, indptr), shape=(self.n_rows, n_columns))
 
     @classmethod
-    def from_scipy(cls, matrix: "sparray") -> "Csr":
+    def from_scipy(cls, matrix: sparray) -> Csr:
         rows = matrix.tocsr()
         if not rows.has_sorted_indices:
             rows = rows.sorted_indices()

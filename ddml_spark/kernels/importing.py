@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+lazy import pyarrow as pa
+
 UNUSED: list[str] = []  # by this process, as far as is known. A user's program may want anything.
 
 
@@ -38,8 +40,6 @@ def hidden(*modules: str) -> Iterator[None]:
 
 def spare_unused() -> None:
     """For the command's own processes, which need neither pandas nor scikit-learn."""
-    import pyarrow as pa
-
     UNUSED[:] = "pandas", "sklearn"
     # Arrow imports pandas just to see whether a value is a Series. It asks once.
     with hidden(*UNUSED):

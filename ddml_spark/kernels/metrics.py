@@ -16,7 +16,7 @@ class Curve(NamedTuple):
     x: np.ndarray
     y: np.ndarray
 
-    def thinned(self, points: int) -> "Curve":
+    def thinned(self, points: int) -> Curve:
         """At most so many points, evenly spaced along the line."""
         distance = np.cumsum(np.hypot(np.diff(self.x, prepend=self.x[0]), np.diff(self.y, prepend=self.y[0])))
         kept = np.unique(np.searchsorted(distance, np.linspace(0, distance[-1], points)))
@@ -158,6 +158,6 @@ def calibration(probabilities: np.ndarray, links: np.ndarray) -> tuple[Curve, fl
     return Curve(ratio(expected, sizes)[sizes > 0], ratio(true, sizes)[sizes > 0]), float(gap)
 
 
-def ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
+def ratio(above: np.ndarray, below: np.ndarray | np.number) -> np.ndarray:
     """NaN where `below` is 0."""
     return above / np.where(below == 0, np.nan, below)

@@ -60,7 +60,7 @@ def count_before(ordered: pa.Array, wanted: pa.Array) -> np.ndarray:
     if pa.types.is_integer(ordered.type):
         return np.searchsorted(ordered.to_numpy(), wanted.to_numpy()).astype(np.int32)
     first, last = (ordered[end].as_py().encode() if len(ordered) else b"" for end in (0, -1))
-    shared = sum(takewhile(bool, map(eq, first, last)))
+    shared = sum(takewhile(bool, map(eq, first, last, strict=False)))
     return _count_before(string_buffers(ordered), string_buffers(wanted), shared)
 
 

@@ -21,7 +21,7 @@ class CentroidTree(NamedTuple):
     centroids: np.ndarray  # float32 (2·leaves, D)
 
     @classmethod
-    def of(cls, vectors: np.ndarray) -> "CentroidTree":
+    def of(cls, vectors: np.ndarray) -> CentroidTree:
         """Each node is cut across the line between two centres of its vectors, which are float32 or int8 (n, D)."""
         order, n_nodes = np.arange(len(vectors), dtype=np.int32), 1
         while len(order) > LEAF * n_nodes:

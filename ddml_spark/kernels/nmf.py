@@ -24,7 +24,7 @@ class Statistics(NamedTuple):
     gram: np.ndarray  # WᵀW, (rank, rank)
     energy: float  # ‖X‖²
 
-    def plus(self, other: "Statistics") -> "Statistics":
+    def plus(self, other: Statistics) -> Statistics:
         return Statistics(self.cross + other.cross, self.gram + other.gram, self.energy + other.energy)
 
     def error(self, topics: np.ndarray) -> float:

@@ -28,7 +28,7 @@ class Prose(NamedTuple):
         return pa.LargeListArray.from_arrays(self.offsets, pa.StructArray.from_arrays(self[1:], fields=list(SPAN)))
 
     @classmethod
-    def from_arrow(cls, lists: pa.Array) -> "Prose":
+    def from_arrow(cls, lists: pa.Array) -> Prose:
         spans = lists.flatten()
         columns = (spans.field(name).fill_null(0).to_numpy() for name in cls._fields[1:])
         return cls(offsets_of(lists.value_lengths().fill_null(0).to_numpy()), *columns)
@@ -46,7 +46,7 @@ class LinkPlaces(NamedTuple):
     in_prose: np.ndarray  # bool: without its markup the label would be running prose
 
     @classmethod
-    def none(cls, n_pages: int) -> "LinkPlaces":
+    def none(cls, n_pages: int) -> LinkPlaces:
         empty = np.empty(0, np.int32)
         return cls(np.zeros(n_pages + 1, np.int64), empty, empty, empty, empty, empty, np.empty(0, np.bool_))
 

@@ -1,12 +1,10 @@
 """Small steps that compiled parsers take over UTF-8 bytes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import cast
 
 import numpy as np
 from numba.extending import register_jitable
-
-from ddml_spark.kernels.compiled import Kernel
 
 NEWLINE, RETURN, SPACE, BANG, HASH, PERCENT, AMPERSAND, APOSTROPHE = b"\n\r !#%&'"
 COMMA, DASH, DOT, SLASH, COLON, SEMICOLON, LESS, EQUALS, GREATER, UNDERSCORE = b",-./:;<=>_"
@@ -16,7 +14,7 @@ LOWER_CASE = 0x20  # the bit that tells an ASCII letter's case
 ABSENT = -(1 << 30)
 
 
-def step(function: Kernel) -> Kernel:
+def step[Kernel: Callable[..., object]](function: Kernel) -> Kernel:
     """A piece of a kernel that allocates nothing.
 
     Numba then keeps no reference counts for its arrays, which would cost more than the parsing does.
@@ -24,7 +22,7 @@ def step(function: Kernel) -> Kernel:
     return cast(Kernel, register_jitable(_nrt=False, error_model="numpy")(function))
 
 
-def hot_step(function: Kernel) -> Kernel:
+def hot_step[Kernel: Callable[..., object]](function: Kernel) -> Kernel:
     """As `step`, but always inlined: a call copies the description of every array that it is given."""
     return cast(Kernel, register_jitable(_nrt=False, error_model="numpy", forceinline=True)(function))
 

@@ -5,20 +5,18 @@ overlapping pairs of neighbouring characters, which needs no dictionary; a chara
 """
 
 import unicodedata
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy from scipy.sparse import csr_array
 
 from ddml_spark.kernels.compiled import compiled
 from ddml_spark.kernels.csr import Csr
 from ddml_spark.kernels.names import encode_sorted
 from ddml_spark.kernels.strings import string_buffers, strings_from
 from ddml_spark.kernels.tokens import INVISIBLE, SEPARATOR, UNSPACED, character_table, mix, next_token
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 MAX_WORD_BYTES = 128  # longer runs are encoded data, not words
 
@@ -39,7 +37,7 @@ class WordCounts(NamedTuple):
         renumbered = Csr(*_renumber(*self.counts, columns.to_numpy()))
         return Csr.from_scipy(renumbered.to_scipy(len(vocabulary)))
 
-    def square_roots(self, vocabulary: pa.Array) -> "csr_array":
+    def square_roots(self, vocabulary: pa.Array) -> csr_array:
         """What NMF factors: the square root of each count, in the columns of `vocabulary`."""
         counts = self.in_vocabulary(vocabulary)
         return counts._replace(weights=np.sqrt(counts.weights)).to_scipy(len(vocabulary))

@@ -30,7 +30,7 @@ class LinkGraph(NamedTuple):
     symmetric: bool
 
     @classmethod
-    def of(cls, index: Index, hiding: Hiding | None = None) -> "LinkGraph":
+    def of(cls, index: Index, hiding: Hiding | None = None) -> LinkGraph:
         corpus = index.corpus
         blocks, symmetric = range(corpus.n_blocks), hiding.symmetric if hiding else is_symmetric(corpus)
         shown = partial(_shown, corpus, hiding)
@@ -56,7 +56,7 @@ class LinkGraph(NamedTuple):
         return matrices | {name: getattr(self, name) for name in self._fields[len(_MATRICES) :]}
 
     @classmethod
-    def stored(cls, index: Index) -> "LinkGraph":
+    def stored(cls, index: Index) -> LinkGraph:
         arrays = index.arrays("graph")
         names = _MATRICES[-1:] if arrays["symmetric"] else _MATRICES
         matrices = [Csr(*(arrays[f"{name}_{field}"] for field in Csr._fields)) for name in names]
@@ -67,7 +67,7 @@ class LinkGraph(NamedTuple):
 
 def is_symmetric(corpus: Corpus) -> bool:
     both_ways = ((corpus.links(block), corpus.incoming(block)) for block in range(corpus.n_blocks))
-    return all(all(map(np.array_equal, links, backlinks)) for links, backlinks in both_ways)
+    return all(all(map(np.array_equal, links, backlinks, strict=False)) for links, backlinks in both_ways)
 
 
 def mean_degrees(neighbours: Csr, graph: Csr) -> np.ndarray:

@@ -1,13 +1,13 @@
 """A batch of pairs to score, with the look-ups that several signals share."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from ddml_spark.kernels.csr import Csr, offsets_of
-from ddml_spark.kernels.laziness import cached_property
 from ddml_spark.kernels.rows import NO_WEIGHTS, find_entries
 from ddml_spark.kernels.similarity import dot_rows
 from ddml_spark.kernels.topology.paths import explore
@@ -62,7 +62,7 @@ class PairBatch:
     def src(self) -> np.ndarray:
         return self.sources.pages[self.rows]
 
-    def take(self, chosen: np.ndarray) -> "PairBatch":
+    def take(self, chosen: np.ndarray) -> PairBatch:
         nodes = self.nodes and (self.nodes[0][chosen], self.nodes[1][chosen], self.nodes[2][chosen])
         return PairBatch(self.sources, self.rows[chosen], self.dst[chosen], self.embedded, nodes)
 

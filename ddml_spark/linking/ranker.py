@@ -32,7 +32,7 @@ class Examples(NamedTuple):
     weights: np.ndarray
     offsets: np.ndarray
 
-    def take(self, chosen: np.ndarray | slice) -> "Examples":
+    def take(self, chosen: np.ndarray | slice) -> Examples:
         return Examples(*(part[chosen] for part in self))
 
 
@@ -46,12 +46,12 @@ class Ranker:
         return Ranker, (self.features, self.weights, self.trees)
 
     @classmethod
-    def untrained(cls, signals: Sequence[Signal]) -> "Ranker":
+    def untrained(cls, signals: Sequence[Signal]) -> Ranker:
         priors = {name: signal.prior.get(name, 0.0) for signal in signals for name in signal.features}
         return cls(tuple(priors), np.array([*priors.values(), _PRIOR_INTERCEPT], np.float32), from_dump([]))
 
     @classmethod
-    def fit(cls, signals: Sequence[Signal], examples: Examples, seed: int, most_trees: int) -> "Ranker":
+    def fit(cls, signals: Sequence[Signal], examples: Examples, seed: int, most_trees: int) -> Ranker:
         """The rows have the features of `signals`. A corpus with few links stays near the priors."""
         start = cls.untrained(signals)
         linear = [start.features.index(name) for signal in signals for name in signal.prior]
@@ -79,7 +79,7 @@ class Ranker:
         return cls(start.features, weights, trees)
 
     @classmethod
-    def mean(cls, rankers: Sequence["Ranker"]) -> "Ranker":
+    def mean(cls, rankers: Sequence[Ranker]) -> Ranker:
         """Their trees take turns, so that the first few still stand for all."""
         trees = Trees(*map(np.concatenate, zip(*(each.trees for each in rankers), strict=True)))
         trees = trees.take(
@@ -89,7 +89,7 @@ class Ranker:
         return cls(rankers[0].features, weights, trees._replace(leaves=trees.leaves / len(rankers)))
 
     @classmethod
-    def of(cls, stored: StoredRanker) -> "Ranker":
+    def of(cls, stored: StoredRanker) -> Ranker:
         ranker = cls(tuple(stored.features), stored.weights, Trees(stored.columns, stored.thresholds, stored.leaves))
         if unknown := set(ranker.features).difference(*(signal.features for signal in all_signals())):
             raise DdmlError(f"The model reads {min(unknown)!r}, a signal that this release lacks. Upgrade ddml.")

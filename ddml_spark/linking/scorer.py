@@ -31,7 +31,7 @@ class Scored(NamedTuple):
     rows: np.ndarray  # their features
     log_odds: np.ndarray
 
-    def take(self, chosen: np.ndarray) -> "Scored":
+    def take(self, chosen: np.ndarray) -> Scored:
         return Scored(self.pairs.take(chosen), self.rows.T.take(chosen, axis=1).T, self.log_odds[chosen])
 
 
@@ -124,7 +124,7 @@ def batches(src: np.ndarray) -> list[slice]:
     firsts = np.flatnonzero(np.diff(src, prepend=-1))
     sizes = firsts // _PAIRS_AT_ONCE + np.arange(len(firsts)) // _SOURCES_AT_ONCE
     cuts = [*firsts[np.diff(sizes, prepend=-1) > 0].tolist(), len(src)]
-    return list(map(slice, cuts, cuts[1:]))
+    return list(map(slice, cuts, cuts[1:], strict=False))
 
 
 def are_copies(pairs: PairBatch) -> np.ndarray:

@@ -1,13 +1,13 @@
 """The pages that links are sought from, with all that signals read of them: a task's own share of the index."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
 from ddml_spark.engine.joining import with_running_offsets
 from ddml_spark.kernels.csr import Csr, stack
-from ddml_spark.kernels.laziness import cached_property
 from ddml_spark.kernels.places import Prose, lines_as_prose
 from ddml_spark.kernels.rows import NO_WEIGHTS, find_entries, take_rows, take_runs
 from ddml_spark.kernels.topology.series import Spreading
@@ -31,7 +31,7 @@ class View:
         return View, (self.index, self.holds, self.hiding)
 
     @classmethod
-    def of(cls, index: Index, *, links: bool = True, mentions: bool = True) -> "View":
+    def of(cls, index: Index, *, links: bool = True, mentions: bool = True) -> View:
         left_out = {"links": links, "categories": links, "text": mentions, "labels": links and mentions}
         return cls(index, frozenset(kind for kind in index.holds if left_out.get(kind, True)))
 

@@ -136,7 +136,7 @@ def _sampled(scorer: Scorer, pages: np.ndarray, budget: int, random: np.random.G
     pairs, is_candidate = replace(pairs.take(at := np.flatnonzero(judged)), explored=pairs.paths[at]), is_candidate[at]
 
     rows, labels = feature_matrix(pairs, scorer.ranker.features), find_entries(hidden, pairs.rows, pairs.dst) >= 0
-    chance, count = np.ones(len(pairs)), _OTHERS_A_LINK * labels.sum() + _OTHERS_A_SOURCE * len(pages)
+    chance, count = np.ones(len(pairs)), _OTHERS_A_LINK * int(labels.sum()) + _OTHERS_A_SOURCE * len(pages)
     chance[is_candidate] = thinning(scorer.ranker.log_odds(rows)[is_candidate], count)
     kept = labels | (random.random(len(pairs)) < chance)
     chance[~is_candidate] = 1 - (1 - 1 / index.n_pages) ** _RANDOM_TARGETS

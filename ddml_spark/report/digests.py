@@ -2,14 +2,13 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ddml_spark.kernels.strings import as_strings
 
-Value = TypeVar("Value")
 _TOPIC_WORDS = 10
 _METRIC_NAMES = {
     "f1": "F1",
@@ -36,7 +35,7 @@ def measures_by_split(metrics: pa.Table) -> dict[str, dict[str, dict[str, Measur
     return {split: with_one_name(methods, methods) for split, methods in found.items()}
 
 
-def with_one_name(by_method: dict[str, Value], shown: Collection[str]) -> dict[str, Value]:
+def with_one_name[Value](by_method: dict[str, Value], shown: Collection[str]) -> dict[str, Value]:
     """An evaluation names our model after the command that trained it. It is `ddml`, unless both are `shown`."""
     both = {"ddml", "suggest"} <= set(shown)
     return {"ddml" if method == "suggest" and not both else method: value for method, value in by_method.items()}

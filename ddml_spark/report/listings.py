@@ -15,6 +15,7 @@ from ddml_spark.report.export import finite
 from ddml_spark.report.views import PAGE_COLUMNS, View, edits_and_related, read_batches, view_of
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.manifest import Stored
+lazy from ddml_spark.kernels.rows import find_entries
 
 MOST_PAGES = 50_000  # up to here, every page can be looked up
 MOST_ROWS, MOST_ROWS_OF_ALL_PAGES = 20_000, 1_000_000
@@ -91,8 +92,6 @@ def _new_first(links: pa.Table, corpus: Corpus) -> pa.Table:
 
 def linked(corpus: Corpus, src: np.ndarray, dst: np.ndarray) -> np.ndarray:
     """Whether each pair of ids is a link. Only the blocks of `src` are read."""
-    from ddml_spark.kernels.rows import find_entries
-
     found, blocks = np.zeros(len(src), np.bool_), np.searchsorted(corpus.bounds, src, side="right") - 1
     for block in np.unique(blocks[src >= 0]).tolist():
         at = np.flatnonzero(blocks == block)

@@ -39,10 +39,10 @@ class View:
     def columns(self) -> list[str]:
         return list(next(iter(self.batches())).column_names)
 
-    def where(self, wanted: Callable[[pa.Table], pa.ChunkedArray]) -> "View":
+    def where(self, wanted: Callable[[pa.Table], pa.ChunkedArray]) -> View:
         return replace(self, batches=lambda: (batch.filter(wanted(batch)) for batch in self.batches()))
 
-    def having(self, columns: Sequence[str], values: pa.Array) -> "View":
+    def having(self, columns: Sequence[str], values: pa.Array) -> View:
         """The rows with one of the strings in any of the columns."""
         return self.where(lambda rows: reduce(pc.or_, (pc.is_in(as_strings(rows[each]), values) for each in columns)))
 

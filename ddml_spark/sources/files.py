@@ -2,12 +2,9 @@
 
 import codecs
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
 
 from ddml_spark.config.tables import TableSettings
 from ddml_spark.errors import DdmlError
-
-Item = TypeVar("Item")
 
 
 def encoding_of(head: bytes, settings: TableSettings) -> str:
@@ -20,7 +17,7 @@ def encoding_of(head: bytes, settings: TableSettings) -> str:
         raise DdmlError(f"tables.encoding: no encoding is called {settings.encoding!r}. Try cp1252.") from None
 
 
-def grouped(items: Sequence[Item], sizes: Iterable[int], limit: int) -> list[list[Item]]:
+def grouped[Item](items: Sequence[Item], sizes: Iterable[int], limit: int) -> list[list[Item]]:
     """Runs of items whose sizes add up to at most `limit`, so that small files share a task."""
     groups: list[list[Item]] = []
     total = 0

@@ -1,6 +1,8 @@
 """Connected components and communities, by GraphFrames."""
 
-from typing import TYPE_CHECKING
+lazy from graphframes import GraphFrame
+lazy from pyspark.sql import DataFrame, SparkSession, Window
+lazy from pyspark.sql import functions as sql
 
 from ddml_spark.config import Settings
 from ddml_spark.engine.frames import read_frame, write_frame
@@ -10,26 +12,19 @@ from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import MissingInput, SetupError
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.output import Draft
-
-if TYPE_CHECKING:
-    from graphframes import GraphFrame
-    from pyspark.sql import DataFrame, SparkSession
+lazy from ddml_spark.engine.adapter import is_connect, spark_errors
 
 # GraphFrames counts a page's votes in time that grows with their square, so a hub hears a sample of its neighbours.
 _MOST_VOTES = 200
 
 
-def as_graph_frame(spark: "SparkSession", corpus: Corpus) -> "GraphFrame":
+def as_graph_frame(spark: SparkSession, corpus: Corpus) -> GraphFrame:
     """Vertices are (id, name), and edges (src, dst, weight)."""
     return graph_frame(read_frame(spark, corpus.location / "nodes"), read_frame(spark, corpus.location / "edges"))
 
 
 def communities(engine: Engine, corpus: Corpus, settings: Settings, out: Draft) -> None:
     """Write `communities(name, community)`. A community takes the name of its first page."""
-    from pyspark.sql import functions as sql
-
-    from ddml_spark.engine.adapter import is_connect, spark_errors
-
     if not corpus.n_links:
         raise MissingInput("The corpus has no links, so each page would be a community of its own.")
     spark = spark_with_graphframes(engine)
@@ -57,16 +52,13 @@ def communities(engine: Engine, corpus: Corpus, settings: Settings, out: Draft) 
     out.record(counts={"pages": corpus.n_pages, "communities": n_communities}, method=settings.communities.method)
 
 
-def _components(graph: "GraphFrame") -> "DataFrame":
+def _components(graph: GraphFrame) -> DataFrame:
     # Local checkpoints need no checkpoint folder, so the session's settings stay as they are.
     return graph.connectedComponents(algorithm="two_phase", broadcastThreshold=-1, use_local_checkpoints=True)
 
 
-def _label_propagation(graph: "GraphFrame", iterations: int) -> "DataFrame":
+def _label_propagation(graph: GraphFrame, iterations: int) -> DataFrame:
     """Each page votes for its own label too. Otherwise two linked pages would swap labels for ever."""
-    from pyspark.sql import Window
-    from pyspark.sql import functions as sql
-
     links, pages = graph.edges.select("src", "dst"), graph.vertices.select("id")
     backwards = links.select(sql.col("dst").alias("src"), sql.col("src").alias("dst"))
     loops = pages.select(sql.col("id").alias("src"), sql.col("id").alias("dst"))

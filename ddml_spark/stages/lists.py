@@ -1,7 +1,6 @@
 """Finding the pages that a user's list names: labels, queries, targets or pairs."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +14,7 @@ from ddml_spark.sources.tables import read_small_table
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.output import Draft
 
-Listed: TypeAlias = str | pa.Table | Sequence[str] | Sequence[int]
+type Listed = str | pa.Table | Sequence[str] | Sequence[int]
 """A path, a table with the column `name`, or the names themselves."""
 
 

@@ -10,6 +10,8 @@ from ddml_spark.engine.hashing import Cluster, checksums, digest
 from ddml_spark.engine.location import Location
 from ddml_spark.store.journal import finish_interrupted
 from ddml_spark.store.manifest import Stored, read_manifest
+lazy from ddml_spark.sources.markdown.dialects import configuration_files
+lazy from ddml_spark.sources.markdown.endings import HTML, MARKDOWN, MEDIA
 
 
 class Provenance:
@@ -60,9 +62,6 @@ class Provenance:
         """A site's own settings, which may lie above its notes."""
         if self.kind != "corpus":
             return {}
-        from ddml_spark.sources.markdown.dialects import configuration_files
-        from ddml_spark.sources.markdown.endings import HTML, MARKDOWN
-
         folders = {
             match.parent if match in sizes else match
             for match, sizes in zip(self.matches, self._sizes, strict=True)
@@ -80,8 +79,6 @@ class Provenance:
         files = {file: size for sizes in self._sizes for file, size in sizes.items()}
         if self.kind != "corpus":
             return files
-        from ddml_spark.sources.markdown.endings import MEDIA
-
         return {file: size for file, size in files.items() if not file.name.lower().endswith(MEDIA)}
 
 

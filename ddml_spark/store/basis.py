@@ -1,15 +1,15 @@
 """A basis of topics: all that is needed to give any page its vector."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from ddml_spark.engine.location import Location
 from ddml_spark.store.manifest import Stored
-
-if TYPE_CHECKING:
-    from ddml_spark.kernels.words import WordCounts
+lazy from ddml_spark.kernels import nmf, similarity
+lazy from ddml_spark.kernels.rows import best_entries
+lazy from ddml_spark.kernels.words import WordCounts
 
 
 class Basis(NamedTuple):
@@ -33,26 +33,22 @@ class Basis(NamedTuple):
         location.save_arrays(**self.arrays())
 
     @classmethod
-    def load(cls, location: Location) -> "Basis":
+    def load(cls, location: Location) -> Basis:
         return cls(**location.load_arrays())
 
     @classmethod
-    def of(cls, stored: Stored) -> "Basis | None":
+    def of(cls, stored: Stored) -> Basis | None:
         """The basis of a model or a features folder, or None where it was made from the user's own vectors."""
         return cls.load(stored.location / "basis") if "basis" in stored.manifest["files"] else None
 
-    def vectors(self, words: "WordCounts") -> np.ndarray:
+    def vectors(self, words: WordCounts) -> np.ndarray:
         """The float32 (pages, rank) vectors of some pages, the same in training and in scoring."""
-        from ddml_spark.kernels import nmf, similarity
-
         if self.idf is not None:
             return similarity.projected(similarity.tf_idf(words.in_vocabulary(self.vocabulary), self.idf), self.topics)
         return nmf.transform(words.square_roots(self.vocabulary), self.topics)
 
     def top_words(self, count: int = 50) -> pa.Table:
         """(topic, word, weight) for each topic's heaviest words, heaviest first."""
-        from ddml_spark.kernels.rows import best_entries
-
         kept, entries = best_entries(np.arange(self.rank + 1) * len(self.topics), self.topics.T.ravel(), count)
         topics = np.repeat(np.arange(self.rank, dtype=np.int32), np.diff(kept))
         words = entries - topics * len(self.topics)

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -16,11 +16,10 @@ from ddml_spark.kernels.csr import Csr
 from ddml_spark.kernels.places import LinkPlaces, Prose, lines_as_prose
 from ddml_spark.kernels.strings import as_integers, as_strings
 from ddml_spark.store.manifest import Stored
+lazy from ddml_spark.kernels.names import encode, find
+lazy from ddml_spark.kernels.words import WordCounts
 
-if TYPE_CHECKING:
-    from ddml_spark.kernels.words import WordCounts
-
-Names: TypeAlias = pa.Array | pa.ChunkedArray | Sequence[str] | Sequence[int]
+type Names = pa.Array | pa.ChunkedArray | Sequence[str] | Sequence[int]
 _SPELLING_CANDIDATES = 2000
 
 
@@ -34,7 +33,7 @@ class Categories(NamedTuple):
         return {"names": self.names, **self.members._asdict()}
 
     @classmethod
-    def load(cls, location: Location) -> "Categories":
+    def load(cls, location: Location) -> Categories:
         arrays = location.load_arrays()
         return cls(arrays.pop("names"), Csr(**arrays))
 
@@ -47,7 +46,7 @@ class Corpus(Stored):
     """Every array is mapped from a file when asked for, so the handle is cheap to send to tasks."""
 
     @classmethod
-    def open(cls, path: "str | Location", *kinds: str) -> Self:
+    def open(cls, path: str | Location, *kinds: str) -> Self:
         return super().open(path, "corpus")
 
     @property
@@ -127,8 +126,6 @@ class Corpus(Stored):
 
     def find(self, names: Names) -> np.ndarray:
         """The int32 id of the page with each name or alias, or -1."""
-        from ddml_spark.kernels.names import encode, find
-
         (distinct, positions), own = encode(_as_array(names)), self.names()
         ids = find(own, as_integers(distinct) if pa.types.is_integer(own.type) else as_strings(distinct))
         for part in self.alias_parts():
@@ -205,9 +202,7 @@ class Corpus(Stored):
         """The visible text of the block's pages, empty where a page has none."""
         return self._arrays("text", block)["text"]
 
-    def words(self, block: int) -> "WordCounts":
-        from ddml_spark.kernels.words import WordCounts
-
+    def words(self, block: int) -> WordCounts:
         arrays = self._arrays("words", block)
         return WordCounts(arrays.pop("vocabulary"), Csr(**arrays))
 

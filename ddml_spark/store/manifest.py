@@ -100,7 +100,7 @@ class Stored:
     manifest: dict[str, Any] = field(compare=False, repr=False)
 
     @classmethod
-    def open(cls, path: "str | Location", *kinds: str) -> Self:
+    def open(cls, path: str | Location, *kinds: str) -> Self:
         """Open an output of one of `kinds`, or of any kind. A folder of `ddml run` stands for its stages."""
         location = Location.of(path)
         finish_interrupted(location)
@@ -152,7 +152,7 @@ class Stored:
     def inputs(self) -> list[Location]:
         return [self.locate(path) for path in self.manifest.get("inputs", ())]
 
-    def is_made_from(self, source: "Stored") -> bool:
+    def is_made_from(self, source: Stored) -> bool:
         """By content, wherever `source` is. Formats 1 and 2 tell only by place."""
         if "made_from" in self.manifest:
             return source.digest in self.manifest["made_from"].values()
@@ -163,7 +163,7 @@ class Stored:
         for location in (*self.inputs, self.location.parent / kind):
             try:
                 found = Stored.open(location, kind)
-            except (DdmlError, OSError):
+            except DdmlError, OSError:
                 continue
             if self.is_made_from(found):
                 return found.location

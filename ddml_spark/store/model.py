@@ -34,7 +34,7 @@ class Model(Stored):
     """A model folder is self-contained, so it scores a corpus that it never saw."""
 
     @classmethod
-    def open(cls, path: "str | Location", *kinds: str) -> Self:
+    def open(cls, path: str | Location, *kinds: str) -> Self:
         return super().open(path, *kinds or ["model"])
 
     @property

@@ -38,7 +38,7 @@ class Draft:
     facts: dict[str, Any] = field(default_factory=lambda: {"counts": {}, "dropped": {}})
 
     @classmethod
-    def in_scratch(cls, location: Location, kind: str) -> "Draft":
+    def in_scratch(cls, location: Location, kind: str) -> Draft:
         """A draft for a stage's own use, which `seal` makes readable where it is."""
         draft = cls(location, location.parent / f"{location.name}-checkpoints")
         draft.record(kind=kind)

@@ -4,13 +4,12 @@ import sys
 import pytest
 
 PROGRAM = """
-from importlib.metadata import version
 
 import ddml_spark as ddml
-from ddml_spark.engine.graphframes import maven_coordinate
+from ddml_spark.engine.graphframes import MAVEN_COORDINATE
 from ddml_spark.engine.session import spark_session
 
-with spark_session("local[2]", {"spark.sql.shuffle.partitions": "2"}, [maven_coordinate(version("pyspark"))]) as spark:
+with spark_session("local[2]", {"spark.sql.shuffle.partitions": "2"}, [MAVEN_COORDINATE]) as spark:
     from graphframes import GraphFrame
 
     pages = spark.createDataFrame([(name,) for name in "abcdz"], ["id"])

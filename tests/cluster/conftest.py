@@ -1,5 +1,4 @@
 import os
-import sys
 from pathlib import Path
 
 import pytest
@@ -14,11 +13,6 @@ def installed(path, what):
     if not (path and Path(path).exists()):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed: run `make test-all`")
     return Path(path)
-
-
-@pytest.fixture(scope="session")
-def spark3():
-    return installed(Path(sys.prefix) / "spark3", "Spark 3.5")
 
 
 @pytest.fixture(scope="session")

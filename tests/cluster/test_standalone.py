@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-import pyspark
 import pytest
 
 from benchmarks.harness import ddml
-from ddml_spark.engine.graphframes import maven_coordinate
+from ddml_spark.engine.graphframes import MAVEN_COORDINATE
 from ddml_spark.store.corpus import Corpus
 from tests.cluster.results import differences
 from tests.cluster.servers import BRIEF, ON_EXECUTORS
@@ -35,7 +34,7 @@ def test_no_job_is_left_out():
 def test_a_job_gives_the_local_result(job, cluster, dump, local_run, tmp_path):
     page = Corpus.open(str(local_run)).names()[0].as_py()
     arguments = [each.format(dump=dump, run=local_run, page=page) for each in ARGUMENTS[job]] + BRIEF
-    options = ["--packages", maven_coordinate(pyspark.__version__)] if job == "communities" else []
+    options = ["--packages", MAVEN_COORDINATE] if job == "communities" else []
     options, where = (["--master", "local"], []) if job in ON_THE_DRIVER else (options, [ON_EXECUTORS])
     done = cluster.submit(JOBS / f"{job}.py", *arguments, *where, "--out", tmp_path / "cluster", options=options)
     assert done.returncode == 0, done.stdout[-3000:]

@@ -104,12 +104,11 @@ def test_a_uri_with_a_secret_is_refused_without_repeating_it(uri):
 
 def test_a_missing_or_wrong_java_names_the_fix(tmp_path, monkeypatch):
     monkeypatch.setenv("JAVA_HOME", str(tmp_path))
-    with pytest.raises(PlatformError, match=r"holds none.*apt-get install openjdk-17"):
+    with pytest.raises(PlatformError, match=r"holds none.*apt-get install openjdk-25"):
         java.find_java()
     program = tmp_path / "bin" / "java"
     program.parent.mkdir()
     program.write_text("#!/bin/sh\nprintf ' java.home = /x\\n java.specification.version = 21\\n' >&2\n")
     os.chmod(program, 0o755)
-    monkeypatch.setattr(java, "version", lambda _: "3.5.7")
-    with pytest.raises(PlatformError, match=r"Spark 3\.5\.7 .* is Java 21\. Install OpenJDK 17"):
+    with pytest.raises(PlatformError, match=r"needs Java 25 .* is Java 21\. Install OpenJDK 25"):
         java.find_java()

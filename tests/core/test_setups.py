@@ -1,4 +1,4 @@
-"""Machines on which something is forbidden or missing. `.ci/oldest` runs the demo from a read-only wheel."""
+"""Machines on which something is forbidden or missing. `.ci/wheel` runs the demo from a read-only wheel."""
 
 import builtins
 import os

@@ -5,7 +5,7 @@ from itertools import combinations
 import networkx as nx
 import pytest
 
-from ddml_spark.engine.graphframes import maven_coordinate
+from ddml_spark.engine.graphframes import MAVEN_COORDINATE
 from ddml_spark.errors import PlatformError
 from ddml_spark.stages.communities import as_graph_frame
 from ddml_spark.store.corpus import Corpus
@@ -46,10 +46,5 @@ def test_communities_do_not_oscillate_and_serve_as_categories(ddml, make_corpus,
 
 
 def test_a_session_without_the_jar_is_told_its_coordinate(spark, make_corpus):
-    with pytest.raises(PlatformError, match=f"--packages {maven_coordinate(spark.version)}"):
+    with pytest.raises(PlatformError, match=f"--packages {MAVEN_COORDINATE}"):
         as_graph_frame(spark, make_corpus(links=LINKS))
-
-
-def test_the_coordinate_follows_spark():
-    assert maven_coordinate("3.5.6").startswith("io.graphframes:graphframes-spark3_2.12:0.")
-    assert maven_coordinate("4.0.1").startswith("io.graphframes:graphframes-spark4_2.13:0.")

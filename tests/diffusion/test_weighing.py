@@ -144,7 +144,7 @@ def test_each_of_several_labels_gets_its_own_probability(run_stage, make_corpus,
     result = run_stage(lambda engine, chosen, out: classify(engine, corpus, seeds, chosen, out), settings)
     rows = result.table("labels").to_pandas()
     assert len(set(zip(rows.name, rows.label, strict=True)) ^ true) < 0.05 * len(true)
-    assert rows[rows.name == 600].label.tolist() == [None]
+    assert rows[rows.name == 600].label.isna().tolist() == [True]
     assert (rows.probability.dropna() > 0.5).all()
     every = result.table("class_scores").to_pandas().query("name >= 200")
     right = np.array([pair in true for pair in zip(every.name, every.label, strict=True)])

@@ -88,5 +88,5 @@ def test_curves_agree_with_scikit_learn_and_keep_their_shape_when_thinned():
     assert oracle.auc(*ranking.roc().thinned(100)) == pytest.approx(ranking.auc()[0], abs=1e-3)
     assert oracle.auc(*ranking.precision_recall().thinned(100)) == pytest.approx(ranking.average_precision()[0], 0.01)
     curve, gap = metrics.calibration(probabilities, links)
-    np.testing.assert_allclose(curve, calibration_curve(links, probabilities, n_bins=10)[::-1])
+    np.testing.assert_allclose(curve, calibration_curve(links, probabilities, n_bins=10, strategy="uniform")[::-1])
     assert gap == pytest.approx(0.18, abs=0.01)  # the mean of p − p² over [0.1, 1]

@@ -23,7 +23,7 @@ def test_odds_are_those_of_logistic_regression():
     rng = np.random.default_rng(0)
     gains = rng.normal(-40, 30, 20_000)
     labels = rng.logistic(size=len(gains)) < 0.1 * gains + 1
-    expected = LogisticRegression(C=1e9, tol=1e-8).fit(gains[:, None], labels)
+    expected = LogisticRegression(alpha=0, tol=1e-8).fit(gains[:, None], labels)
 
     assert fit_odds(gains, labels) == pytest.approx([expected.coef_.item(), expected.intercept_.item()], rel=0.01)
 

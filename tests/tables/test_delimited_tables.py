@@ -172,7 +172,7 @@ def test_an_endless_row_is_refused(rows_in, saved, monkeypatch):
 @pytest.mark.parametrize("name", ["karate", "GD01_b", "Ragusa16"])
 def test_matrix_market_agrees_with_scipy(ingested, shared_data, name):
     path = shared_data / "graphs" / f"{name}.mtx"
-    matrix, found = scipy.io.mmread(path), ingested(links=path)
+    matrix, found = scipy.io.mmread(path, spmatrix=False), ingested(links=path)
     assert len(found.names) == matrix.shape[0]
     assert found.links == {(str(i + 1), str(j + 1)) for i, j in zip(matrix.row, matrix.col, strict=True) if i != j}
     assert found.corpus.all_links().entry_weights().sum() == matrix.sum() - matrix.diagonal().sum()

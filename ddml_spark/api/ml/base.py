@@ -81,11 +81,11 @@ class FittedStage(Stage, Model):
             (folder / name).write_bytes(content)
         return folder
 
-    def write(self) -> "_Writer":
+    def write(self) -> _Writer:
         return _Writer(self)
 
     @classmethod
-    def read(cls) -> "_Reader":
+    def read(cls) -> _Reader:
         return _Reader(cls)
 
 

@@ -48,7 +48,7 @@ class _LabelParams(PageStage):
 class LabelPropagation(_LabelParams, Estimator):
     """Spreads labels along links. Fitting only keeps the pages, since the answer depends on the whole graph."""
 
-    def _fit(self, dataset: DataFrame) -> "LabelPropagationModel":
+    def _fit(self, dataset: DataFrame) -> LabelPropagationModel:
         pages = self._graph(dataset, self._column(dataset, "labelCol").alias("label"))
         if pages.dropna(subset="label").isEmpty():
             raise DdmlError(f"The column {self.getOrDefault('labelCol')!r} has no labels. Give a few for each class.")

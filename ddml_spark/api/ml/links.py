@@ -43,7 +43,7 @@ class _LinkParams(PageStage):
 class LinkPredictor(_LinkParams, Estimator):
     """Learns from pages with links how to predict the links of other pages from their content."""
 
-    def _fit(self, dataset: DataFrame) -> "LinkPredictorModel":
+    def _fit(self, dataset: DataFrame) -> LinkPredictorModel:
         with Call(self._options(dataset), preset_name=self.getOrDefault("preset")) as call:
             corpus = corpus_of_tables(call, links=self._links(dataset), **self._content(dataset))
             with call.writing("model", corpus) as out:

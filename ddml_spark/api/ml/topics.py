@@ -2,7 +2,6 @@
 
 from typing import ClassVar
 
-import pandas as pd
 import pyarrow as pa
 from pyspark.ml import Estimator
 from pyspark.ml.functions import array_to_vector
@@ -30,7 +29,7 @@ class _TopicParams(Stage):
 class TopicFeatures(_TopicParams, Estimator):
     """Learns topics from text: word counts, their square roots, then NMF."""
 
-    def _fit(self, dataset: DataFrame) -> "TopicFeaturesModel":
+    def _fit(self, dataset: DataFrame) -> TopicFeaturesModel:
         text = self._column(dataset, "inputCol").alias("text")
         docs = dataset.select(sql.monotonically_increasing_id().alias("name"), text)
         with Call(self._options(dataset), own={"features.rank": self.getOrDefault("rank")}) as call:
@@ -48,14 +47,15 @@ class TopicFeaturesModel(_TopicParams, FittedStage):
 
     def describeTopics(self, maxTermsPerTopic: int = 10) -> DataFrame:
         """(topic, word, weight) for each topic's heaviest words."""
-        return active_session().createDataFrame(self.basis.top_words(maxTermsPerTopic).to_pandas())
+        return active_session().createDataFrame(self.basis.top_words(maxTermsPerTopic))
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         content = self.files["basis"]
 
-        @sql.pandas_udf("array<float>")  # type: ignore[call-overload]
-        def topic_vectors(texts: pd.Series) -> pd.Series:
-            return pd.Series(list(_decoded(content).vectors(count_words(pa.array(texts, pa.large_string())))))
+        @sql.arrow_udf("array<float>")  # type: ignore[call-overload]
+        def topic_vectors(texts: pa.Array) -> pa.Array:
+            vectors = _decoded(content).vectors(count_words(texts.cast(pa.large_string())))
+            return pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1]).cast(pa.list_(pa.float32()))
 
         vectors = topic_vectors(self._column(dataset, "inputCol"))
         return dataset.withColumn(self._new_column(dataset, "outputCol"), array_to_vector(vectors))

@@ -33,7 +33,7 @@ class LabelledPairs(NamedTuple):
     weights: np.ndarray  # (graphs,) in the mean F1
 
     @classmethod
-    def of(cls, graphs: Graphs, pairs: Pairs) -> "LabelledPairs":
+    def of(cls, graphs: Graphs, pairs: Pairs) -> LabelledPairs:
         graph = owners(graphs.bounds)[pairs.src]
         return cls(pairs, graphs.has(pairs), graph, graphs.link_counts, np.minimum(graphs.sizes, _FULL_WEIGHT))
 
@@ -64,7 +64,7 @@ class Decision(NamedTuple):
         return {**self.outgoing.arrays("out"), **self.incoming.arrays("in"), "odds": self.odds}
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Decision":
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Decision:
         return cls(Preference.of(arrays, "out"), Preference.of(arrays, "in"), arrays["odds"])
 
 

@@ -20,7 +20,7 @@ class Nodes(NamedTuple):
     points: np.ndarray  # (nodes, D) float32
     traits: np.ndarray  # (nodes, Z) float32
 
-    def take(self, rows: np.ndarray | slice) -> "Nodes":
+    def take(self, rows: np.ndarray | slice) -> Nodes:
         return Nodes(self.points[rows], self.traits[rows])
 
 
@@ -37,7 +37,7 @@ class Encoding:
     scale: float
 
     @classmethod
-    def fit(cls, vectors: np.ndarray, topics: bool) -> "Encoding":
+    def fit(cls, vectors: np.ndarray, topics: bool) -> Encoding:
         typical_length = float(np.sqrt(np.square(vectors, dtype=np.float64).sum(axis=1).mean()))
         return cls(topics, bool((vectors < 0).any()), typical_length or 1.0)
 

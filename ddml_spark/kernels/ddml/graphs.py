@@ -14,11 +14,11 @@ class Pairs(NamedTuple):
     src: np.ndarray  # int32
     dst: np.ndarray  # int32
 
-    def take(self, which: np.ndarray | slice) -> "Pairs":
+    def take(self, which: np.ndarray | slice) -> Pairs:
         return Pairs(self.src[which], self.dst[which])
 
     @classmethod
-    def union(cls, parts: Sequence["Pairs"], n_nodes: int) -> "Pairs":
+    def union(cls, parts: Sequence[Pairs], n_nodes: int) -> Pairs:
         """Each pair of any part once, sorted."""
         src, dst = map(np.concatenate, zip(*parts, strict=True))
         rows = distinct_pairs(src, dst, n_nodes)
@@ -30,7 +30,7 @@ class Graphs(NamedTuple):
     links: Csr
 
     @classmethod
-    def of(cls, sizes: np.ndarray, links: Pairs) -> "Graphs":
+    def of(cls, sizes: np.ndarray, links: Pairs) -> Graphs:
         bounds = offsets_of(sizes)
         return cls(bounds, distinct_pairs(links.src, links.dst, int(bounds[-1])))
 
@@ -49,7 +49,7 @@ class Graphs(NamedTuple):
         """Whether each pair is a link."""
         return find_entries(self.links, *pairs) >= 0
 
-    def subgraphs(self, nodes: np.ndarray) -> "Graphs":
+    def subgraphs(self, nodes: np.ndarray) -> Graphs:
         """The graphs induced by the sorted `nodes`, renumbered from 0. Graphs left with no node go."""
         renumbered = np.full(self.links.n_rows, -1, np.int32)
         renumbered[nodes] = np.arange(len(nodes))

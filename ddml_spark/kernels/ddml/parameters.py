@@ -36,11 +36,11 @@ class Preference(NamedTuple):
     decay: np.ndarray  # (Z,), never negative
 
     @classmethod
-    def flat(cls, n_traits: int) -> "Preference":
+    def flat(cls, n_traits: int) -> Preference:
         return cls(np.zeros((1, n_traits)), np.zeros(n_traits))
 
     @classmethod
-    def of(cls, arrays: dict[str, np.ndarray], side: str) -> "Preference":
+    def of(cls, arrays: dict[str, np.ndarray], side: str) -> Preference:
         return cls(arrays[f"{side}_steps"], arrays[f"{side}_decay"])
 
     def arrays(self, side: str) -> dict[str, np.ndarray]:
@@ -49,7 +49,7 @@ class Preference(NamedTuple):
     def marginals(self, traits: np.ndarray) -> Marginals:
         return Marginals(traits @ self.steps.T, traits @ self.decay)
 
-    def shifted(self, level: float, decay: float) -> "Preference":
+    def shifted(self, level: float, decay: float) -> Preference:
         """This preference with `level - decay·log c` added for every node, through the constant trait."""
         steps, tail = self.steps.copy(), self.decay.copy()
         steps[:, -1] += level - decay * np.log(np.arange(1, len(steps) + 1))
@@ -63,7 +63,7 @@ class Parameters(NamedTuple):
     incoming: Preference  # T
 
     @classmethod
-    def mean(cls, many: Sequence["Parameters"]) -> "Parameters":
+    def mean(cls, many: Sequence[Parameters]) -> Parameters:
         arrays = [each.arrays() for each in many]
         return cls.from_arrays({name: np.mean([each[name] for each in arrays], axis=0) for name in arrays[0]})
 
@@ -84,7 +84,7 @@ class Parameters(NamedTuple):
         return {"metric": self.metric, **self.outgoing.arrays("out"), **self.incoming.arrays("in")}
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Parameters":
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Parameters:
         return cls(arrays["metric"], Preference.of(arrays, "out"), Preference.of(arrays, "in"))
 
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.optimize import isotonic_regression  # slow to import, and a concave model never needs it
 
 from ddml_spark.kernels.ddml.flow import best_subgraph
 from ddml_spark.kernels.ddml.graphs import Pairs
@@ -53,7 +54,5 @@ def _concave(head: np.ndarray) -> np.ndarray:
     if head.shape[1] == 1:
         return head
     for node in np.flatnonzero((np.diff(head, axis=1) > 1e-6).any(axis=1)):
-        from scipy.optimize import isotonic_regression  # slow to import, and a concave model never needs it
-
         head[node] = isotonic_regression(head[node], increasing=False).x
     return np.minimum.accumulate(head, axis=1)  # removes what rounding left

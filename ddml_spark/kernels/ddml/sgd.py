@@ -26,7 +26,7 @@ class TripletSource(NamedTuple):
     held_out: np.ndarray
 
     @classmethod
-    def of(cls, nodes: Nodes, graphs: Graphs, seed: int) -> "TripletSource":
+    def of(cls, nodes: Nodes, graphs: Graphs, seed: int) -> TripletSource:
         counts = graphs.link_counts
         links = np.random.default_rng(seed).permutation(counts.sum()).astype(np.int32)
         held_out = links[: len(links) // _HELD_OUT] if len(links) >= _FEWEST_TO_HOLD_OUT else links[:0]
@@ -40,7 +40,7 @@ class TripletSource(NamedTuple):
         return {**self.nodes._asdict(), **self.links._asdict(), "pool": self.pool, "held_out": self.held_out}
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "TripletSource":
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> TripletSource:
         links = TrainingLinks(*(arrays[name] for name in TrainingLinks._fields))
         return cls(Nodes(arrays["points"], arrays["traits"]), links, arrays["pool"], arrays["held_out"])
 

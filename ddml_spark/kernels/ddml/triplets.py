@@ -28,7 +28,7 @@ class TrainingLinks(NamedTuple):
     degrees: np.ndarray  # (nodes, 2) int32: out, in
 
     @classmethod
-    def of(cls, graphs: Graphs) -> "TrainingLinks":
+    def of(cls, graphs: Graphs) -> TrainingLinks:
         src, dst = graphs.link_pairs()
         graph = owners(graphs.bounds)[src]
         ends = np.stack([src, dst, graphs.bounds[graph], graphs.sizes[graph]], axis=1).astype(np.int32)

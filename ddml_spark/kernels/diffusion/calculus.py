@@ -3,18 +3,14 @@
 An isolated node has no edges, so its variation is 0. Its row of S is zero, so the Laplacian leaves its value alone.
 """
 
-from typing import TYPE_CHECKING
-
 import numpy as np
+lazy from scipy.sparse import csr_array, diags_array, eye_array, sparray
 
 from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.diffusion.matrices import alpha_from, undirected_weights_of
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array, sparray
 
-
-def edge_derivative(graph: "sparray", f: np.ndarray) -> "csr_array":
+def edge_derivative(graph: sparray, f: np.ndarray) -> csr_array:
     """Entry (u, v) is √(w(u, v) / d(u)) f(u) − √(w(u, v) / d(v)) f(v), equation 2.5.
 
     >>> edge_derivative(np.array([[0, 1], [1, 0]]), np.array([3, 1])).toarray().tolist()
@@ -26,27 +22,25 @@ def edge_derivative(graph: "sparray", f: np.ndarray) -> "csr_array":
     return edges.tocsr()
 
 
-def local_variation(graph: "sparray", f: np.ndarray) -> np.ndarray:
+def local_variation(graph: sparray, f: np.ndarray) -> np.ndarray:
     """‖∇ᵥf‖ at each node: the length of the vector of its edges' derivatives, equation 2.7."""
     return np.sqrt(edge_derivative(graph, f).power(2).sum(axis=1))
 
 
-def smoothness(graph: "sparray", f: np.ndarray) -> float:
+def smoothness(graph: sparray, f: np.ndarray) -> float:
     """S(f) = ½ Σᵥ ‖∇ᵥf‖², equation 2.8. Without isolated nodes, it equals fᵀΔf."""
     return float(np.square(local_variation(graph, f)).sum() / 2)
 
 
-def laplacian(graph: "sparray") -> "csr_array":
+def laplacian(graph: sparray) -> csr_array:
     """Δ = I − D^-½ W D^-½, equation 2.13."""
-    from scipy.sparse import diags_array, eye_array
-
     weights = undirected_weights_of(graph)
     scale = diags_array(_inverse_roots(weights))
     return (eye_array(weights.shape[0]) - scale @ weights @ scale).tocsr()
 
 
 def objective(
-    graph: "sparray", f: np.ndarray, y: np.ndarray, alpha: float | None = None, *, mu: float | None = None
+    graph: sparray, f: np.ndarray, y: np.ndarray, alpha: float | None = None, *, mu: float | None = None
 ) -> float:
     """½ fᵀΔf + ½ μ ‖f − y‖² with μ = 1 / α − 1, which `diffuse` minimises.
 
@@ -57,7 +51,7 @@ def objective(
     return float(f @ (delta @ f) + (1 / alpha_from(alpha, mu) - 1) * np.square(f - y).sum()) / 2
 
 
-def _inverse_roots(weights: "sparray") -> np.ndarray:
+def _inverse_roots(weights: sparray) -> np.ndarray:
     roots = np.sqrt(weights.sum(axis=1))
     return np.divide(1, roots, out=np.zeros_like(roots), where=roots > 0)
 

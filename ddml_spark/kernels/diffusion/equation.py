@@ -10,6 +10,7 @@ A page of degree 0 is nobody's neighbour, and takes 1 in D.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -18,7 +19,6 @@ from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.csr import Csr
 from ddml_spark.kernels.diffusion.loops import add_scaled, gather, gather_tiles, inner_products
 from ddml_spark.kernels.diffusion.tiles import Tiles
-from ddml_spark.kernels.laziness import cached_property
 from ddml_spark.kernels.rows import frozen
 
 Method = Literal["diffusion", "pagerank"]

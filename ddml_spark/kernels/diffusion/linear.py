@@ -1,14 +1,12 @@
 """Linear classifiers on sparse rows: ridge regression on each class, or centroids where the classes are many."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from ddml_spark.kernels.csr import Csr
 from ddml_spark.kernels.rows import heaviest
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 # These three were chosen on the validation splits of Cora, Citeseer and PubMed.
 _PENALTY, _STEPS, _SHARPNESS = 0.005, 8, 1.5
@@ -21,14 +19,14 @@ _CLASSES_KEPT = 8
 ODDS_AGAINST = 10  # a label on an average page, where labels are not exclusive
 
 
-def unit_rows(rows: Csr, n_columns: int) -> "csr_array":
+def unit_rows(rows: Csr, n_columns: int) -> csr_array:
     """Each row divided by its Euclidean length, in float32."""
     values, numbers = rows.entry_weights().astype(np.float32), rows.entry_rows()
     values /= np.sqrt(np.bincount(numbers, values * values, rows.n_rows)).astype(np.float32)[numbers]
     return rows._replace(weights=values).to_scipy(n_columns)
 
 
-def one_hot(labels: np.ndarray, n_classes: int) -> "csr_array":
+def one_hot(labels: np.ndarray, n_classes: int) -> csr_array:
     return Csr(np.arange(len(labels) + 1), labels.astype(np.int32), np.empty(0, np.float32)).to_scipy(n_classes)
 
 
@@ -43,23 +41,23 @@ class LinearModel(NamedTuple):
         return self._asdict() if dense else {"bias": self.bias, **Csr.from_scipy(self.weights)._asdict()}
 
     @classmethod
-    def from_arrays(cls, bias: np.ndarray, **weights: np.ndarray) -> "LinearModel":
+    def from_arrays(cls, bias: np.ndarray, **weights: np.ndarray) -> LinearModel:
         return cls(Csr(**weights).to_scipy(len(bias)) if "indptr" in weights else weights["weights"], bias)
 
-    def logits(self, pages: "csr_array") -> np.ndarray:
+    def logits(self, pages: csr_array) -> np.ndarray:
         products = (_fastest(pages) if isinstance(self.weights, np.ndarray) else pages) @ self.weights
         return (products if isinstance(products, np.ndarray) else products.toarray()) + self.bias
 
-    def standardised(self, pages: "csr_array") -> "LinearModel":
+    def standardised(self, pages: csr_array) -> LinearModel:
         """Scaled so that these pages' logits have unit variance, which puts all fits on one footing."""
         filled = _filled(pages)
         spread = self.logits(pages[filled]).std() if len(filled) else 0
         return LinearModel(self.weights / spread, self.bias / spread) if spread > 1e-6 else self
 
-    def mixed(self, other: "LinearModel", share: float) -> "LinearModel":
+    def mixed(self, other: LinearModel, share: float) -> LinearModel:
         return LinearModel(*(mine + share * (theirs - mine) for mine, theirs in zip(self, other, strict=True)))
 
-    def likely_classes(self, pages: "csr_array", exclusive: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def likely_classes(self, pages: csr_array, exclusive: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """(row, class, probability) of the likeliest classes of each page that has any features."""
         filled, found = _filled(pages), []
         for rows in np.array_split(filled, len(filled) * len(self.bias) // _LOGITS_AT_ONCE + 1):
@@ -71,7 +69,7 @@ class LinearModel(NamedTuple):
         rows, classes, probabilities = map(np.concatenate, zip(*found, strict=True))
         return rows, classes, probabilities
 
-    def _candidates(self, pages: "csr_array") -> Csr:
+    def _candidates(self, pages: csr_array) -> Csr:
         """The logits. Centroids have no bias, and only those that share a feature with the page are candidates."""
         if not isinstance(self.weights, np.ndarray):
             products = pages @ self.weights
@@ -86,9 +84,7 @@ def is_dense(n_features: int, n_classes: int) -> bool:
     return n_classes <= MANY_CLASSES and n_features * n_classes <= _MOST_DENSE_WEIGHTS
 
 
-def fit_linear(
-    pages: "csr_array", targets: "csr_array", weights: np.ndarray, penalty: float, steps: int
-) -> LinearModel:
+def fit_linear(pages: csr_array, targets: csr_array, weights: np.ndarray, penalty: float, steps: int) -> LinearModel:
     """Minimise Σᵢ wᵢ ‖(xᵢ − x̄) B − (yᵢ − ȳ)‖² + λ‖B‖², for x of shape (n, features) and y of shape (n, classes).
 
     The bias leaves out ȳ. A fixed few steps of conjugate gradients are taken, since stopping early regularises too.
@@ -116,7 +112,7 @@ def fit_linear(
     return LinearModel(solution, -mean @ solution)
 
 
-def _centroids(pages: "csr_array", targets: "csr_array") -> LinearModel:
+def _centroids(pages: csr_array, targets: csr_array) -> LinearModel:
     """Each class's sum at unit length. The more classes have a sparse feature, the less it counts."""
     sums, n_classes = (targets.T @ pages).tocsr(), targets.shape[1]
     if not isinstance(_fastest(pages), np.ndarray):
@@ -127,7 +123,7 @@ def _centroids(pages: "csr_array", targets: "csr_array") -> LinearModel:
     return LinearModel(_fastest(centroids), np.zeros(n_classes, np.float32))
 
 
-def fit_balanced(pages: "csr_array", targets: "csr_array", weights: np.ndarray) -> LinearModel:
+def fit_balanced(pages: csr_array, targets: csr_array, weights: np.ndarray) -> LinearModel:
     """`fit_linear` on the pages that have features, with their `weights` scaled to sum to 1 in each class.
 
     A page of several classes counts with the smallest, and the pages of none are a class of their own.
@@ -140,7 +136,7 @@ def fit_balanced(pages: "csr_array", targets: "csr_array", weights: np.ndarray) 
     return fit_linear(pages, targets, weights / totals, _PENALTY, _STEPS)
 
 
-def beats_chance(pages: "csr_array", labels: np.ndarray, n_classes: int) -> bool:
+def beats_chance(pages: csr_array, labels: np.ndarray, n_classes: int) -> bool:
     """Whether models of each half of the pages label the other half better than guessing, by 3 standard errors."""
     if not len(filled := _filled(pages)):
         return False
@@ -157,12 +153,12 @@ def beats_chance(pages: "csr_array", labels: np.ndarray, n_classes: int) -> bool
     return bool(np.count_nonzero(guessed == labels) > lucky + 3 * np.sqrt(lucky * (1 - lucky / len(labels))))
 
 
-def _fastest(rows: "csr_array") -> Any:
+def _fastest(rows: csr_array) -> Any:
     """Vectors have few zeros, and dense products are many times as fast."""
     return rows.toarray() if 4 * rows.nnz > np.prod(rows.shape) else rows
 
 
-def _filled(pages: "csr_array") -> np.ndarray:
+def _filled(pages: csr_array) -> np.ndarray:
     return np.flatnonzero(np.diff(pages.indptr))
 
 

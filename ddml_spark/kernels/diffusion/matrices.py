@@ -3,10 +3,11 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
+lazy from scipy.sparse import csr_array, sparray
 
 from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.csr import Csr
@@ -14,9 +15,6 @@ from ddml_spark.kernels.diffusion.equation import Equation, Rows, check_alpha, e
 from ddml_spark.kernels.diffusion.memory import WIDEST_BATCH, MemoryVectors, Solution
 from ddml_spark.kernels.diffusion.solvers import iterate
 from ddml_spark.kernels.rows import transpose
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array, sparray
 
 _PART_ENTRIES, _ENTRIES_A_ROW = 1 << 20, 4  # a row costs as much as so many entries
 
@@ -32,10 +30,8 @@ def alpha_from(alpha: float | None, mu: float | None) -> float:
     return 1 / (1 + mu)
 
 
-def weights_of(matrix: "sparray") -> "csr_array":
+def weights_of(matrix: sparray) -> csr_array:
     """The matrix as float64 CSR, which must be square with finite weights that are not negative."""
-    from scipy.sparse import csr_array
-
     graph = csr_array(matrix, dtype=np.float64)
     if graph.shape != (graph.shape[0], graph.shape[0]) or not graph.shape[0]:
         raise DdmlError(f"A graph's matrix must be square and not empty, but has shape {graph.shape}.")
@@ -44,7 +40,7 @@ def weights_of(matrix: "sparray") -> "csr_array":
     return graph
 
 
-def undirected_weights_of(matrix: "sparray") -> "csr_array":
+def undirected_weights_of(matrix: sparray) -> csr_array:
     graph = weights_of(matrix)
     # Two products with a random vector find asymmetry far sooner than a transposition would.
     probe = np.random.default_rng(0).random(graph.shape[0])
@@ -54,7 +50,7 @@ def undirected_weights_of(matrix: "sparray") -> "csr_array":
 
 
 def diffuse(
-    graph: "sparray", y: np.ndarray, alpha: float | None = None, *, mu: float | None = None, **options: Any
+    graph: sparray, y: np.ndarray, alpha: float | None = None, *, mu: float | None = None, **options: Any
 ) -> np.ndarray:
     """f = (1 − α)(I − αS)⁻¹y with S = D^-½ W D^-½, equation 2.14 of Zhou and Schölkopf.
 
@@ -68,7 +64,7 @@ def diffuse(
     return _solve(links, links.row_sums(), y, Equation(alpha_from(alpha, mu), **options))
 
 
-def pagerank(graph: "sparray", y: np.ndarray | None = None, alpha: float = 0.85, **options: Any) -> np.ndarray:
+def pagerank(graph: sparray, y: np.ndarray | None = None, alpha: float = 0.85, **options: Any) -> np.ndarray:
     """Where a walk rests that follows a link of A with probability α, and otherwise restarts in proportion to y.
 
     It also restarts from pages without out-links, so each column sums to 1. Without `y`, it restarts anywhere.
@@ -84,7 +80,7 @@ def pagerank(graph: "sparray", y: np.ndarray | None = None, alpha: float = 0.85,
     return _solve(transpose(links, links.n_rows), links.row_sums(), y / y.sum(axis=0), equation)
 
 
-def _compact(matrix: "csr_array") -> Csr:
+def _compact(matrix: csr_array) -> Csr:
     links = Csr(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False), matrix.data)
     return links._replace(weights=links.weights[:0]) if (links.weights == 1).all() else links
 

@@ -29,7 +29,7 @@ class Stack(NamedTuple):
     bias: np.ndarray
     log_evidence: float
     mode: np.ndarray
-    correction: "Stack | None" = None
+    correction: Stack | None = None
 
     def logits(self, features: Mapping[str, Iterable[np.ndarray]]) -> np.ndarray:
         """float32, of shape (classes, pages)."""

@@ -26,7 +26,7 @@ class Tiles(NamedTuple):
     n_rows: int
 
     @classmethod
-    def of(cls, block: Csr, cuts: np.ndarray) -> "Tiles":
+    def of(cls, block: Csr, cuts: np.ndarray) -> Tiles:
         # Where the search for a column's strip begins.
         shift = max(int(cuts[-1]).bit_length() - SIDE_BITS, 0)
         guide = np.searchsorted(cuts, np.arange(0, cuts[-1], 1 << shift), side="right") - 1
@@ -49,7 +49,7 @@ def strip_cuts(bounds: np.ndarray) -> np.ndarray:
     >>> strip_cuts(np.array([0, 10, 70_000])).tolist()
     [0, 10, 65546, 70000]
     """
-    return np.concatenate([*map(np.arange, bounds[:-1], bounds[1:], [SIDE] * len(bounds)), bounds[-1:]])
+    return np.concatenate([*map(np.arange, bounds[:-1], bounds[1:], [SIDE] * len(bounds), strict=False), bounds[-1:]])
 
 
 @compiled

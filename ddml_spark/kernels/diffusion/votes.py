@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.sparse import csr_array
+lazy from scipy.sparse.csgraph import dijkstra
 
 from ddml_spark.kernels.compiled import compiled
 from ddml_spark.kernels.csr import Csr
@@ -22,7 +24,7 @@ class Votes(NamedTuple):
     total: np.ndarray
     residual: np.ndarray
 
-    def joined(self, later: "Votes") -> "Votes":
+    def joined(self, later: Votes) -> Votes:
         """The votes over both batches of classes."""
         overtaken = later.best > self.best * _TIE
         second = np.where(overtaken, np.maximum(self.best, later.second), np.maximum(self.second, later.best))
@@ -65,9 +67,6 @@ def strongest_origins(far: np.ndarray, links: Csr, near: np.ndarray, strengths: 
     geometrically with distance, by (1 − √(1 − α²)) / α a link on a chain and faster where links branch. In logarithms,
     which never underflow, that makes it a search for shortest paths.
     """
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import dijkstra
-
     n_far, n_near, rows, weights = len(far), len(near), links.entry_rows(), links.entry_weights()
     fall = alpha / (1 + np.sqrt(1 - alpha * alpha))
     costs = -np.log(fall) - np.log(np.clip(2 * weights / np.bincount(rows, weights)[rows], 1e-300, 1))

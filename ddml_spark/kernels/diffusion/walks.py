@@ -5,22 +5,21 @@ component, so times within one use that component's volume, and times between tw
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from scipy.sparse import csr_array, diags_array, sparray
+lazy from scipy.sparse.csgraph import connected_components
+lazy from scipy.sparse.linalg import cg
 
 from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.diffusion.matrices import alpha_from, diffuse, undirected_weights_of
 from ddml_spark.kernels.diffusion.memory import WIDEST_BATCH
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array, sparray
-
 Pairs = Sequence[tuple[int, int]] | np.ndarray
 _TOLERANCE = 1e-10
 
 
-def stationary_distribution(graph: "sparray") -> np.ndarray:
+def stationary_distribution(graph: sparray) -> np.ndarray:
     """π = d / vol, equation 3.2, whatever α is. A disconnected graph has others too."""
     degrees = undirected_weights_of(graph).sum(axis=1)
     if not degrees.any():
@@ -28,9 +27,7 @@ def stationary_distribution(graph: "sparray") -> np.ndarray:
     return degrees / degrees.sum()
 
 
-def hitting_times(
-    graph: "sparray", pairs: Pairs, alpha: float | None = None, *, normalised: bool = False
-) -> np.ndarray:
+def hitting_times(graph: sparray, pairs: Pairs, alpha: float | None = None, *, normalised: bool = False) -> np.ndarray:
     """H(u, v), the expected steps from u to v. H(v, v) = 1 / π(v) is the time to return.
 
     Normalised, it is √(π(u) π(v)) H(u, v), equation 3.6.
@@ -38,8 +35,6 @@ def hitting_times(
     >>> hitting_times(np.array([[0, 1], [1, 0]]), [(0, 1), (0, 0)], alpha=0.25).round(6).tolist()
     [4.0, 2.0]
     """
-    from scipy.sparse.csgraph import connected_components
-
     weights, moving = undirected_weights_of(graph), alpha_from(alpha, None)
     starts, ends = _nodes(pairs, weights.shape[0]).reshape(-1, 2).T
     _, components = connected_components(weights > 0, directed=False)
@@ -56,9 +51,7 @@ def hitting_times(
     return times * np.sqrt(shares[starts] * shares[ends]) if normalised else times
 
 
-def commute_times(
-    graph: "sparray", pairs: Pairs, alpha: float | None = None, *, normalised: bool = False
-) -> np.ndarray:
+def commute_times(graph: sparray, pairs: Pairs, alpha: float | None = None, *, normalised: bool = False) -> np.ndarray:
     """C(u, v) = H(u, v) + H(v, u), and C(u, u) = 1 / π(u). Normalised, it is √(π(u) π(v)) C(u, v)."""
     pairs = np.reshape(pairs, (-1, 2))
     there, back = hitting_times(graph, np.vstack([pairs, pairs[:, ::-1]]), alpha, normalised=normalised).reshape(2, -1)
@@ -66,7 +59,7 @@ def commute_times(
 
 
 def posterior_variances(
-    graph: "sparray", nodes: Sequence[int] | np.ndarray, alpha: float | None = None, *, mu: float | None = None
+    graph: sparray, nodes: Sequence[int] | np.ndarray, alpha: float | None = None, *, mu: float | None = None
 ) -> np.ndarray:
     """The variance of f at each node, given y observed with unit variance: the diagonal of (1 − α)(I − αS)⁻¹."""
     weights = undirected_weights_of(graph)
@@ -78,11 +71,8 @@ def posterior_variances(
     return np.array(variances)
 
 
-def _steps_to_leave(weights: "csr_array", degrees: np.ndarray, inside: np.ndarray) -> np.ndarray:
+def _steps_to_leave(weights: csr_array, degrees: np.ndarray, inside: np.ndarray) -> np.ndarray:
     """The first-step equations of the plain walk, (D − W) h = d on `inside`, which are positive definite."""
-    from scipy.sparse import diags_array
-    from scipy.sparse.linalg import cg
-
     diagonal = degrees[inside]
     system = diags_array(diagonal) - weights[inside][:, inside]
     steps, failed = cg(system, diagonal, rtol=_TOLERANCE, M=diags_array(1 / diagonal))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import stop_words
 
 
 class Grammar(NamedTuple):
@@ -84,8 +85,6 @@ def stemmers_by_script(code: str | None) -> dict[str, str]:
 
 def guess_language(texts: pa.Array) -> str | None:
     """The language whose stop words clearly lead in a sample of the texts, if it has a stemmer."""
-    import stop_words
-
     spread = texts.take(list(range(0, len(texts), len(texts) // _SAMPLE_TEXTS + 1))) if len(texts) else texts
     sample = pc.utf8_slice_codeunits(
         spread.cast(pa.large_string()), 0, _SAMPLE_CHARACTERS * _SAMPLE_TEXTS // max(len(spread), 1)

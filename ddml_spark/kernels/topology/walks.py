@@ -37,7 +37,7 @@ class Adjacency(NamedTuple):
     into: Csr
     similar: Csr  # the most similar pages by content, best first, with weights that add up to 1
 
-    def reversed(self) -> "Adjacency":
+    def reversed(self) -> Adjacency:
         return Adjacency(self.into, self.out, self.similar)
 
 
@@ -49,7 +49,7 @@ class Sums(NamedTuple):
     values: np.ndarray  # float32 (len(WALK_FEATURES), slots)
 
     @classmethod
-    def empty(cls, n_pages: int) -> "Sums":
+    def empty(cls, n_pages: int) -> Sums:
         """The id `n_pages` stands for a source outside the graph."""
         room = 1 + min(n_pages, len(WALK_FEATURES) * _FAN * _FAN)
         values = np.zeros((len(WALK_FEATURES), room), np.float32)

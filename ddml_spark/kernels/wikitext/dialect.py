@@ -20,7 +20,7 @@ class Dialect(NamedTuple):
     @classmethod
     def build(
         cls, titles: TitleRules, templates: Mapping[str, int], switches: Mapping[str, int], trail: str
-    ) -> "Dialect":
+    ) -> Dialect:
         in_trail = np.zeros(0x10000, np.bool_)
         in_trail[list(map(ord, trail))] = True
         return cls(titles, name_table(templates), name_table(switches), in_trail)

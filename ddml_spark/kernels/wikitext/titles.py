@@ -33,7 +33,7 @@ class TitleRules(NamedTuple):
     capitals: np.ndarray  # code point -> its capital
 
     @classmethod
-    def build(cls, prefixes: Mapping[str, int], case_sensitive: Collection[int], dotted_i: bool) -> "TitleRules":
+    def build(cls, prefixes: Mapping[str, int], case_sensitive: Collection[int], dotted_i: bool) -> TitleRules:
         """`dotted_i` is for the Turkic wikis, where the capital of i is İ."""
         capitals = _capitals(dotted_i)
         return cls(name_table(prefixes), lookup_table(dict.fromkeys([*case_sensitive, INVALID], 1)), capitals)

@@ -16,7 +16,7 @@ class Transliteration(NamedTuple):
     spellings: np.ndarray
 
     @classmethod
-    def build(cls, letters: Mapping[str, str]) -> "Transliteration":
+    def build(cls, letters: Mapping[str, str]) -> Transliteration:
         spelled = {ord(old): new.encode() for old, new in sorted(letters.items())}
         lengths = np.zeros(max(spelled) + 2, np.int32)
         lengths[1:][list(spelled)] = list(map(len, spelled.values()))

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import Self
 
 from ddml_spark.config.tables import TableSettings
 from ddml_spark.engine.location import Location
@@ -20,12 +20,8 @@ from ddml_spark.sources.markdown.parse import parse_template, parse_unplaced, wi
 from ddml_spark.sources.markdown.places import Unplaced
 from ddml_spark.sources.markdown.source import Source
 from ddml_spark.sources.note import MAX_NOTE_BYTES, BrokenNote, Link, LinkKind, Note
+lazy from ddml_spark.config import Settings
 
-if TYPE_CHECKING:
-    from ddml_spark.config import Settings
-
-Given = TypeVar("Given")
-Made = TypeVar("Made")
 _BYTES_AT_ONCE = 128 << 10
 
 
@@ -114,7 +110,7 @@ class Collection:
     skipped: Counter[str]  # the other files, by reason
 
     @classmethod
-    def open(cls, root: Location, settings: "Settings", files: Mapping[Location, int] | None = None) -> Self:
+    def open(cls, root: Location, settings: Settings, files: Mapping[Location, int] | None = None) -> Self:
         """All below `root`, or only these files, which come with their sizes."""
         sizes = {file.relative_to(root): size for file, size in (root.walk() if files is None else files).items()}
         dialect, prefix = detect(root, list(sizes))
@@ -153,7 +149,9 @@ class Collection:
         return Directory(entries)
 
 
-def _each(step: Callable[[str, Given], Made], by_file: dict[str, Given], broken: dict[str, str]) -> dict[str, Made]:
+def _each[Given, Made](
+    step: Callable[[str, Given], Made], by_file: dict[str, Given], broken: dict[str, str]
+) -> dict[str, Made]:
     made = {}
     for file, given in by_file.items():
         try:

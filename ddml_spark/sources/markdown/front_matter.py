@@ -42,7 +42,7 @@ def front_matter_of(source: str) -> FrontMatter:
 def _toml_properties(front_matter: str) -> dict[str, list[str]] | None:
     try:
         table = tomllib.loads(front_matter)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     lists = {key: values if isinstance(values, list) else [values] for key, values in table.items()}
     return {key.casefold(): [str(each) for each in values] for key, values in lists.items()}

@@ -57,7 +57,7 @@ def with_places(note: Note, unplaced: Unplaced | None) -> Note:
         columns = [each.tolist() if isinstance(each, np.ndarray) else each for each in found.links]
         markup = [unplaced.source.written[start:stop] for start, stop in found.markup.tolist()]
         note.prose = found.prose
-        note.links += map(Link, *columns, markup)
+        note.links += map(Link, *columns, markup, strict=False)
     return note
 
 

@@ -49,7 +49,7 @@ def placed(notes: Sequence[Unplaced]) -> Placed:
 
     for (source, text), rows in _runs(notes, prose_notes, [note.source.is_reworded for note in notes]):
         words = (text.shown[start:stop].decode() for start, stop in spans[rows, :2].tolist())
-        is_prose[rows] &= np.fromiter(map(source.written.startswith, words, offsets[rows].tolist()), bool)
+        is_prose[rows] &= np.fromiter(map(source.written.startswith, words, offsets[rows].tolist(), strict=True), bool)
     kept = is_prose[:n_spans].nonzero()[0]
     prose = np.stack([column[kept] for column in (*spans.T[:2], lines, columns)], axis=1, dtype=np.int32)
 

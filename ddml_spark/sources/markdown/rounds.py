@@ -129,7 +129,7 @@ def _categories(rules: Rules, note: Note, folder: str) -> list[str]:
 
 
 def _entries_in(file: Location) -> list[Entry]:
-    return list(map(Entry, *table_in(file).to_pydict().values()))
+    return list(map(Entry, *table_in(file).to_pydict().values(), strict=True))
 
 
 @cached(LRUCache(1), condition=threading.Condition())

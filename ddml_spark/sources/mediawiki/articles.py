@@ -47,7 +47,7 @@ def parse_article(wikitext: str, site: Mapping[str, Any] | None = None, title: s
 
 
 @lru_cache(maxsize=4)
-def _reader_for(site: str) -> "ArticleReader":
+def _reader_for(site: str) -> ArticleReader:
     """Its tables take longer to build than an article takes to parse."""
     facts = json.loads(site)
     return ArticleReader(Site.from_facts(facts) if facts else Site())

@@ -36,7 +36,7 @@ class DumpFile:
     utf16: bool = False
 
     @classmethod
-    def open(cls, location: Location, allow_truncated: bool) -> tuple["DumpFile", bytes]:
+    def open(cls, location: Location, allow_truncated: bool) -> tuple[DumpFile, bytes]:
         """The file, and its first 64 kB."""
         with location.open() as file:
             size, signature = file.size(), file.read(8)
@@ -135,7 +135,7 @@ class DumpFile:
                 with indexed_bzip2.open(io.BytesIO(batch), parallelization=2) as stream:
                     try:
                         yield from iter(partial(stream.read, PIECE_BYTES), b"")
-                    except (RuntimeError, ValueError):
+                    except RuntimeError, ValueError:
                         raise self.damaged("a bzip2 block fails its checksum") from None
 
     def _bz2_windows(self, span: range) -> Iterator[Iterator[bytes]]:

@@ -43,7 +43,7 @@ class Site:
     category_aliases: tuple[str, ...] = ()
 
     @classmethod
-    def described_by(cls, head: bytes) -> "Site | None":
+    def described_by(cls, head: bytes) -> Site | None:
         """From the start of an XML dump, if that has a <siteinfo>."""
         if not (found := _SITEINFO.search(head)):
             return None
@@ -63,7 +63,7 @@ class Site:
         )
 
     @classmethod
-    def from_facts(cls, facts: Mapping[str, Any]) -> "Site":
+    def from_facts(cls, facts: Mapping[str, Any]) -> Site:
         sets = {key: frozenset(facts[key]) for key in ("case_sensitive", "chosen")}
         names = {int(key): name for key, name in facts["names"].items()}
         return cls(**{**facts, **sets, "names": names, "category_aliases": tuple(facts["category_aliases"])})
@@ -87,7 +87,7 @@ class Site:
             **{name: key for key, name in self.names.items()},
         }
 
-    def read_as(self, settings: Settings) -> "Site":
+    def read_as(self, settings: Settings) -> Site:
         """With the user's namespaces chosen beside the main one, and the user's language and names for Category."""
         language, aliases = settings.ingest.language or self.language, tuple(settings.wiki.category_aliases)
         site = replace(self, language=language, category_aliases=aliases)

@@ -31,7 +31,7 @@ class _Pages(NamedTuple):
     title: pa.Array  # without the prefix
     name: pa.Array
 
-    def take(self, chosen: np.ndarray) -> "_Pages":
+    def take(self, chosen: np.ndarray) -> _Pages:
         return _Pages(self.records[chosen], self.namespace[chosen], self.title.filter(chosen), self.name.filter(chosen))
 
 

@@ -4,7 +4,6 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -23,15 +22,13 @@ from ddml_spark.sources.tables.files import find_pieces
 from ddml_spark.sources.tables.numbers import is_text
 from ddml_spark.sources.tables.source import Piece
 from ddml_spark.sources.tables.spelling import as_in_corpus
-
-if TYPE_CHECKING:
-    from ddml_spark.config.settings import Settings
+lazy from ddml_spark.config.settings import Settings
 
 _NAMES = ("src", "dst", "name")
 _NODES_A_PART = 1 << 21
 
 
-def read_tables(engine: Engine, kind: str, path: str, settings: "Settings") -> Reading:
+def read_tables(engine: Engine, kind: str, path: str, settings: Settings) -> Reading:
     """Splits for a table of links, docs or another kind in a file, glob, folder or catalog."""
     columns = Columns(KINDS[kind], settings.tables.columns)
     pieces = find_pieces(engine, columns, path, settings.tables, settings.ingest.split_bytes)
@@ -46,7 +43,7 @@ def read_tables(engine: Engine, kind: str, path: str, settings: "Settings") -> R
     return Reading([partial(_parts, KINDS[kind], group, settings.tables) for group in groups], facts)
 
 
-def read_all_tables(engine: Engine, paths: Mapping[str, str], settings: "Settings") -> list[Reading]:
+def read_all_tables(engine: Engine, paths: Mapping[str, str], settings: Settings) -> list[Reading]:
     """`read_tables` for the path of each kind, checked to name their pages alike."""
     readings = {kind: read_tables(engine, kind, path, settings) for kind, path in paths.items()}
     by_graph = [kind for kind, reading in readings.items() if f"{kind}_by_graph" in reading.facts]
@@ -60,7 +57,7 @@ def read_all_tables(engine: Engine, paths: Mapping[str, str], settings: "Setting
 
 
 def read_small_table(
-    engine: Engine, kind: str | Kind, path: str, settings: "Settings", names: pa.Array | None = None
+    engine: Engine, kind: str | Kind, path: str, settings: Settings, names: pa.Array | None = None
 ) -> pa.Table:
     """A whole table, with a column for each role of its kind. An optional one is there only if the file has it.
 

@@ -103,6 +103,6 @@ def _jobs(server: Server, folder: str) -> dict[str, list[RemoteFile]]:
             for name, job in jobs.items()
             if name in (*_ARTICLE_JOBS, *_TABLE_JOBS)
         }
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         # The file is rewritten while its dump runs, and checksums arrive after the files do.
         return {}

@@ -11,14 +11,12 @@ from importlib.metadata import version
 from itertools import count
 from pathlib import Path
 from ssl import SSLError
-from typing import TypeVar
 from urllib.error import HTTPError, URLError
 from urllib.request import Request, urlopen
 
 from ddml_spark.engine.progress import note, progress
 from ddml_spark.errors import DdmlError, PlatformError
 
-Result = TypeVar("Result")
 _ATTEMPTS = 5  # in a row, without gaining a byte
 _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS, _TIMEOUT_SECONDS = 1.0, 600, 60
 _READ_BYTES = 1 << 20
@@ -78,7 +76,7 @@ class Server:
         agent = f"ddml/{version('ddml-spark')} ({self.contact}) Python-urllib/{platform.python_version()}"
         return urlopen(Request(self._address(path), headers={"User-Agent": agent, **headers}), timeout=_TIMEOUT_SECONDS)
 
-    def _patiently(self, path: str, request: Callable[[], Result], gained: Callable[[], int]) -> Result | None:
+    def _patiently[Result](self, path: str, request: Callable[[], Result], gained: Callable[[], int]) -> Result | None:
         failures, best = count(), gained()
         while True:
             try:

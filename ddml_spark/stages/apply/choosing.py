@@ -48,4 +48,4 @@ def choose(suggestions: Stored, corpus: Corpus, decisions: Decisions, min_probab
 
 def _edits(rows: pa.Table) -> list[Edit]:
     places = (rows[name].to_pylist() for name in ("anchor", "line", "column"))
-    return list(map(Edit, as_strings(rows["dst"]).to_pylist(), *places))
+    return list(map(Edit, as_strings(rows["dst"]).to_pylist(), *places, strict=True))

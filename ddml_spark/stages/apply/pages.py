@@ -16,6 +16,11 @@ from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.strings import as_strings
 from ddml_spark.store.corpus import Corpus
+lazy from ddml_spark.editing.notes import NoteEditor
+lazy from ddml_spark.editing.wikitext import Wikitext, with_plain_links
+lazy from ddml_spark.sources.markdown.collection import Collection, printable
+lazy from ddml_spark.sources.mediawiki import read_revisions
+lazy from ddml_spark.stages.ingest.finding import dumps_among
 
 _NOT_IN_A_FILE_NAME = re.compile(r"[^\w.,()'-]+")
 _LONGEST_STEM = 50  # characters, of up to four bytes
@@ -63,9 +68,6 @@ class Origins:
         return self.corpus.locate(self.corpus.manifest["root"])
 
     def _notes(self, pages: Sequence[Page]) -> Iterator[tuple[Page, Edited]]:
-        from ddml_spark.editing.notes import NoteEditor
-        from ddml_spark.sources.markdown.collection import Collection, printable
-
         files = {file: size for file, size in self._files().items() if file.uri.startswith((self.root / "").uri)}
         if not files:
             raise DdmlError(f"The notes are no longer in {self.root}. Run `ddml run` on them again, with --overwrite.")
@@ -84,10 +86,6 @@ class Origins:
             yield page, editor.edit(page.name, str(page.file), self._ingested(page), page.edits)
 
     def _articles(self, engine: Engine, pages: Sequence[Page]) -> Iterator[tuple[Page, Edited]]:
-        from ddml_spark.editing.wikitext import Wikitext
-        from ddml_spark.sources.mediawiki import read_revisions
-        from ddml_spark.stages.ingest.finding import dumps_among
-
         if not (dumps := dumps_among(self._files())):
             raise DdmlError(f"The dump that holds the wikitext is no longer at {self.corpus.inputs[0]}. Put it back.")
         waiting = {page.name: page for page in pages}
@@ -99,8 +97,6 @@ class Origins:
             yield page, Edited(page.name, page.file_name(".wiki"), dict.fromkeys(page.edits, "the dump lacks the page"))
 
     def _texts(self, pages: Iterable[Page]) -> Iterator[tuple[Page, Edited]]:
-        from ddml_spark.editing.wikitext import with_plain_links
-
         for page in pages:
             text = self._ingested(page).text
             after, outcomes = with_plain_links(text.decode(), page.edits)

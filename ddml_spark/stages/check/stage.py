@@ -18,6 +18,9 @@ from ddml_spark.stages.ingest import Inputs, Wanted, ingest
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.manifest import read_manifest
 from ddml_spark.store.output import Draft
+lazy from ddml_spark.editing.decisions import Decisions
+lazy from ddml_spark.stages.check import texts
+lazy from ddml_spark.stages.index import index_of
 
 Finder = Callable[[int], pa.Table]  # of a block's problems
 
@@ -46,10 +49,6 @@ def check(
         Problem.DEAD_END: partial(links.dead_ends, corpus),
     }
     if corpus.has_text and not {Problem.NEAR_DUPLICATE, Problem.MISSING_LINK}.issubset(ignore):
-        from ddml_spark.editing.decisions import Decisions
-        from ddml_spark.stages.check import texts
-        from ddml_spark.stages.index import index_of
-
         rejected, index = Decisions.read(engine, corpus, decisions, settings).rejected, index_of(engine, corpus)
         finders[Problem.NEAR_DUPLICATE] = partial(texts.near_duplicates, index)
         finders[Problem.MISSING_LINK] = partial(texts.missing_links, index, rejected)

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from ddml_spark.config import Settings
 from ddml_spark.engine.location import Location
@@ -30,9 +30,6 @@ from ddml_spark.stages.diffusion.local_search import WholeGraph
 from ddml_spark.stages.diffusion.plans import map_blocks
 from ddml_spark.stages.diffusion.problem import Entries, Solved, equation_of
 from ddml_spark.store.corpus import Corpus
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 _PUSH_BUDGET = 100_000_000  # for all the seeds together
 # These two were chosen on the validation splits of Cora, Citeseer and PubMed.
@@ -61,7 +58,7 @@ class Content:
     sample: Described
 
     @classmethod
-    def of(cls, engine: Engine, description: Description, seeds: Seeds, around: Csr) -> "Content":
+    def of(cls, engine: Engine, description: Description, seeds: Seeds, around: Csr) -> Content:
         pages = np.unique(np.concatenate([seeds.pages, around.indices, typical_pages(description.corpus)]))
         return cls(description, seeds, around, describe(engine, [description], pages)[0])
 
@@ -124,7 +121,7 @@ class Content:
         file.save_arrays(**LinearModel.from_arrays(**earlier.load_arrays()).mixed(model, _SHARE_OF_REFIT).arrays())
         return file
 
-    def _standardised(self, model: LinearModel, sample: Described, described: "csr_array") -> LinearModel:
+    def _standardised(self, model: LinearModel, sample: Described, described: csr_array) -> LinearModel:
         return model.standardised(described[sample.rows(typical_pages(self.description.corpus))])
 
 

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import Literal, Protocol
 
 import numpy as np
+lazy from scipy.sparse import csr_array, hstack
 
 from ddml_spark.config import Settings
 from ddml_spark.engine.location import Location
@@ -15,9 +16,7 @@ from ddml_spark.kernels.diffusion.linear import unit_rows
 from ddml_spark.kernels.rows import NO_WEIGHTS, take_rows
 from ddml_spark.stages.diffusion.plans import map_blocks
 from ddml_spark.store.corpus import Corpus
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+lazy from ddml_spark.stages.features import choose_vocabulary
 
 _TYPICAL_PAGES = 2000
 _MOST_DEVIATIONS = 6
@@ -31,7 +30,7 @@ class Description(Protocol):
     @property
     def corpus(self) -> Corpus: ...
 
-    def rows(self, block: int, rows: np.ndarray) -> "csr_array":
+    def rows(self, block: int, rows: np.ndarray) -> csr_array:
         """The float32 features of some of the block's pages, in rows of about unit length, or empty ones."""
 
 
@@ -44,11 +43,8 @@ class Words:
     name = "words"
 
     @classmethod
-    def of(cls, engine: Engine, corpus: Corpus, settings: Settings) -> tuple["Words", "Words"]:
+    def of(cls, engine: Engine, corpus: Corpus, settings: Settings) -> tuple[Words, Words]:
         """With all words, and without the commonest, which would swamp an average over many pages."""
-        # Labelling by links alone has no use for the features' imports.
-        from ddml_spark.stages.features import choose_vocabulary
-
         every_word, folder = settings.changed({"features.max_share": 1}), engine.scratch()
         vocabulary = choose_vocabulary(engine, corpus, every_word, settings.classify.max_words)
         rarer = vocabulary.page_counts <= settings.features.max_share * vocabulary.n_pages
@@ -56,7 +52,7 @@ class Words:
             (folder / name).save_arrays(words=vocabulary.words.filter(kept), weights=np.sqrt(vocabulary.idf()[kept]))
         return cls(corpus, folder / "all"), cls(corpus, folder / "rarer")
 
-    def rows(self, block: int, rows: np.ndarray) -> "csr_array":
+    def rows(self, block: int, rows: np.ndarray) -> csr_array:
         vocabulary, words = self.vocabulary.load_arrays(), self.corpus.words(block)
         counts = words._replace(counts=take_rows(words.counts, rows)).in_vocabulary(vocabulary["words"])
         values = np.sqrt(counts.entry_weights()) * vocabulary["weights"][counts.indices]
@@ -73,7 +69,7 @@ class Vectors:
     name = "vectors"
 
     @classmethod
-    def of(cls, engine: Engine, corpus: Corpus) -> "Vectors":
+    def of(cls, engine: Engine, corpus: Corpus) -> Vectors:
         def moments(block: int) -> np.ndarray:
             vectors = corpus.vectors(block)
             given = vectors[vectors.any(axis=1)].astype(np.float64)
@@ -85,9 +81,7 @@ class Vectors:
         spread = np.sqrt(np.where(varies, mean_square - mean**2, np.inf))
         return cls(corpus, mean.astype(np.float32), spread.astype(np.float32))
 
-    def rows(self, block: int, rows: np.ndarray) -> "csr_array":
-        from scipy.sparse import csr_array
-
+    def rows(self, block: int, rows: np.ndarray) -> csr_array:
         vectors = self.corpus.vectors(block)[rows]
         deviations = np.clip((vectors - self.mean) / self.spread, -_MOST_DEVIATIONS, _MOST_DEVIATIONS)
         return csr_array(deviations * vectors.any(axis=1, keepdims=True) / np.float32(np.sqrt(len(self.mean))))
@@ -104,9 +98,7 @@ class Joined:
     def name(self) -> str:
         return " and ".join(part.name for part in self.parts)
 
-    def rows(self, block: int, rows: np.ndarray) -> "csr_array":
-        from scipy.sparse import hstack
-
+    def rows(self, block: int, rows: np.ndarray) -> csr_array:
         return hstack([part.rows(block, rows) for part in self.parts], format="csr")
 
 
@@ -117,7 +109,7 @@ class Neighbours:
     corpus: Corpus
     name: Literal["neighbours", "links out", "links in"]
 
-    def rows(self, block: int, rows: np.ndarray) -> "csr_array":
+    def rows(self, block: int, rows: np.ndarray) -> csr_array:
         corpus = self.corpus
         links = {"neighbours": corpus.undirected, "links out": corpus.links, "links in": corpus.incoming}[self.name]
         return unit_rows(take_rows(links(block)._replace(weights=NO_WEIGHTS), rows, _MOST_NEIGHBOURS), corpus.n_pages)
@@ -131,9 +123,7 @@ class SeedNeighbours:
     seeds: Location
     name = "neighbours' labels"
 
-    def rows(self, block: int, rows: np.ndarray) -> "csr_array":
-        from scipy.sparse import hstack
-
+    def rows(self, block: int, rows: np.ndarray) -> csr_array:
         pages, both = self.seeds.load_arrays()["pages"], (self.corpus.links(block), self.corpus.incoming(block))
         taken = (take_rows(links._replace(weights=NO_WEIGHTS), rows) for links in both)
         return hstack([links.to_scipy(self.corpus.n_pages)[:, pages] for links in taken], format="csr")
@@ -146,7 +136,7 @@ class Degrees:
     corpus: Corpus
     name = "degrees"
 
-    def rows(self, block: int, rows: np.ndarray) -> "csr_array":
+    def rows(self, block: int, rows: np.ndarray) -> csr_array:
         both = (self.corpus.links(block), self.corpus.incoming(block))
         counts = np.column_stack([links.indptr[rows + 1] - links.indptr[rows] for links in both])
         columns = (2 * np.log2(counts + 1) + [0, _DEGREE_BINS]).astype(np.int32)
@@ -172,7 +162,7 @@ class Described:
     n_blocks: int
     folder: Location
 
-    def load(self) -> "csr_array":
+    def load(self) -> csr_array:
         blocks = [(self.folder / str(block)).load_arrays() for block in range(self.n_blocks)]
         (width,) = {int(block.pop("width")) for block in blocks}
         return stack([Csr(**block) for block in blocks]).to_scipy(width)

@@ -30,7 +30,7 @@ class Folds:
     cheap: bool
 
     @classmethod
-    def of(cls, corpus: Corpus, seeds: Seeds, with_content: bool, settings: Settings) -> "Folds":
+    def of(cls, corpus: Corpus, seeds: Seeds, with_content: bool, settings: Settings) -> Folds:
         """A large graph gets a single fold, so that judging costs less than one more solve."""
         labels, turns = seeds.labels, seeds.turns(settings.seed)
         sizes = np.bincount(labels)
@@ -62,7 +62,7 @@ class Folds:
         """Held-out seeds of a single class would favour whatever always names it."""
         return len(np.unique(self.seeds.labels[self.held])) > (self.seeds.task != "multi-label")
 
-    def without_held(self) -> "Folds":
+    def without_held(self) -> Folds:
         return replace(self, held=self.held[:0], fold=self.fold[:0])
 
     def training(self) -> list[np.ndarray]:

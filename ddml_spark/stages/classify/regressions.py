@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import zip_longest
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
+lazy from scipy.sparse import csr_array, hstack
 
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
@@ -23,9 +24,6 @@ from ddml_spark.stages.classify.descriptions import (
 from ddml_spark.stages.classify.evidence import Evidence, Predictions
 from ddml_spark.stages.classify.folds import Folds
 from ddml_spark.store.corpus import Corpus
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 # A weak and a strong penalty, each with its steps. The held-out seeds decide how to blend the two.
 _FITS = ((0.2, 12), (5.0, 6))
@@ -99,7 +97,7 @@ class _Regression:
                 features[:, :, held[here] - chunk.start] = held_out[:, :, here]
             yield self._predictions(features, rows)
 
-    def _fit(self, described: "csr_array", columns: np.ndarray, hidden: np.ndarray) -> list[LinearModel]:
+    def _fit(self, described: csr_array, columns: np.ndarray, hidden: np.ndarray) -> list[LinearModel]:
         """From the examples, but for the `hidden` seeds."""
         examples = self.seeds.load_arrays()["examples"]
         kept = ~np.isin(examples, hidden)
@@ -107,14 +105,12 @@ class _Regression:
         fits = _FITS if is_dense(len(columns), self.n_classes) else _FITS[:1]
         return [fit_linear(rows, targets, np.ones(rows.shape[0]), *fit) for fit in fits]
 
-    def _columns(self, described: "csr_array") -> np.ndarray:
+    def _columns(self, described: csr_array) -> np.ndarray:
         """Only the features that some example has get weights."""
         return np.unique(self._features(described).indices)
 
-    def _features(self, rows: "csr_array", hidden: np.ndarray | None = None) -> "csr_array":
+    def _features(self, rows: csr_array, hidden: np.ndarray | None = None) -> csr_array:
         """Neighbours among the seeds become, for each direction and class, log(1 + count) and the count's share."""
-        from scipy.sparse import hstack
-
         if not isinstance(self.description, SeedNeighbours):
             return rows
         classes, parts = self._classes(), []
@@ -125,11 +121,11 @@ class _Regression:
             parts += [counts.log1p(), counts.multiply(1 / (counts.sum(axis=1) + 1)[:, None])]
         return hstack(parts, format="csr", dtype=np.float32)
 
-    def _classes(self) -> "csr_array":
+    def _classes(self) -> csr_array:
         seeds = self.seeds.load_arrays()
         return Csr(seeds["indptr"], seeds["indices"], np.empty(0, np.float32)).to_scipy(self.n_classes)
 
-    def _predictions(self, features: np.ndarray, rows: "csr_array") -> Predictions:
+    def _predictions(self, features: np.ndarray, rows: csr_array) -> Predictions:
         """A positive's share is relative to an average page's, by the model that memorises less."""
         shares = np.clip(features[-1 if self.positive_only else 0] + self._priors, 0, 1)
         shares = shares / (shares + self._priors) if self.positive_only else shares

@@ -1,11 +1,12 @@
 """The known labels."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy from scipy.sparse import csr_array
 
 from ddml_spark.config import Settings
 from ddml_spark.errors import DdmlError
@@ -14,9 +15,6 @@ from ddml_spark.kernels.distinct import distinct_pairs
 from ddml_spark.kernels.rows import take_rows
 from ddml_spark.stages.diffusion.problem import Entries
 from ddml_spark.store.corpus import Corpus
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 Task = Literal["multi-class", "multi-label", "positive-only"]
 _MOST_NAMED = 5
@@ -50,11 +48,11 @@ class Seeds:
         """Of y. Where a page may have several labels, the last column marks every seed, to compare the others with."""
         return self.n_classes + (self.task == "multi-label")
 
-    def chosen(self, which: np.ndarray) -> "Seeds":
+    def chosen(self, which: np.ndarray) -> Seeds:
         rows = np.arange(len(self.pages))[which]
         return replace(self, pages=self.pages[rows], classes=take_rows(self.classes, rows), roots=self.roots[rows])
 
-    def memberships(self) -> "csr_array":
+    def memberships(self) -> csr_array:
         """Ones, in shape (seeds, classes)."""
         return self.classes.to_scipy(self.n_classes)
 

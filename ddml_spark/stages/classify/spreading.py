@@ -67,7 +67,8 @@ class Spreader:
         if not leading:
             return [self._evidence(equation, None, last_resort=content)]
         # Where seeds are few, the model goes on to learn from the labels that it and diffusion give.
-        refit = thorough and np.bincount(seeds.labels).min() < self.settings.classify.max_examples // seeds.n_classes
+        fewest = int(np.bincount(seeds.labels).min())
+        refit = thorough and fewest < self.settings.classify.max_examples // seeds.n_classes
         alone = [self._evidence(usual, None)] if thorough and self.judged else []
         return [self._evidence(equation, leading, models, refit=refit), *alone]
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
+lazy from scipy.sparse import coo_array
 
 from ddml_spark.kernels.diffusion.votes import Votes, count_votes
 from ddml_spark.kernels.rows import frozen
@@ -55,8 +56,6 @@ class Transposed:
     sources: Sources
 
     def __call__(self, piece: Piece) -> dict[str, np.ndarray]:
-        from scipy.sparse import coo_array
-
         pages, columns, weights = self.sources.entries(self.corpus, piece.pages)
         y = coo_array((weights, (columns, pages - piece.pages.start)), (self.sources.n_columns, len(piece.u)))
         return {"values": (y @ (piece.u * piece.scale)).T}

@@ -22,7 +22,7 @@ class Trial(NamedTuple):
     metric: str
 
     @classmethod
-    def of(cls, folds: Folds) -> "Trial":
+    def of(cls, folds: Folds) -> Trial:
         seeds = folds.seeds
         y = seeds.chosen(folds.held).memberships().T.toarray() > 0
         sizes, strata = np.bincount(seeds.classes.indices) / len(seeds.pages), seeds.labels[folds.held]
@@ -39,7 +39,7 @@ class Trial(NamedTuple):
         targets = Targets(y, False, np.log(counts[:1] / counts[1]), np.zeros(1))
         return cls(targets, 1 / counts[strata], "balanced accuracy")
 
-    def among(self, kept: np.ndarray) -> "Trial":
+    def among(self, kept: np.ndarray) -> Trial:
         return self._replace(targets=self.targets._replace(y=self.targets.y[:, kept]), weights=self.weights[kept])
 
     def guesses(self, scores: np.ndarray, threshold: float) -> np.ndarray:

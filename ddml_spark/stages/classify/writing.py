@@ -31,10 +31,10 @@ class _Rows(NamedTuple):
     probabilities: np.ndarray
 
     @classmethod
-    def joined(cls, parts: list["_Rows"]) -> "_Rows":
+    def joined(cls, parts: list[_Rows]) -> _Rows:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def chosen(self, which: np.ndarray) -> "_Rows":
+    def chosen(self, which: np.ndarray) -> _Rows:
         return _Rows(*(column[which] for column in self))
 
 

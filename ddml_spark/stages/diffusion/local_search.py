@@ -33,7 +33,7 @@ class WholeGraph:
     hiding: Hiding | None = None
 
     @classmethod
-    def planned(cls, engine: Engine, corpus: Corpus, directed: bool, settings: DiffusionSettings) -> "WholeGraph":
+    def planned(cls, engine: Engine, corpus: Corpus, directed: bool, settings: DiffusionSettings) -> WholeGraph:
         if settings.plan != "auto":
             return cls(corpus, directed, settings.plan)
         if graph_bytes(corpus) > process_memory(engine):

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from ddml_spark.engine.runner import Engine, runs
 from ddml_spark.kernels.diffusion.memory import WIDEST_BATCH
 from ddml_spark.store.corpus import Corpus
 
-Result = TypeVar("Result")
 # For each page and column: two generations of three float64 layers, the sources and the last residual.
 _BYTES_A_VALUE = 64
 # On files, wider batches save rounds.
@@ -31,7 +29,7 @@ class Layout:
     parts: list[range]
 
 
-def map_blocks(engine: Engine, task: Callable[[int], Result], corpus: Corpus) -> list[Result]:
+def map_blocks[Result](engine: Engine, task: Callable[[int], Result], corpus: Corpus) -> list[Result]:
     return engine.map_light(task, range(corpus.n_blocks))
 
 

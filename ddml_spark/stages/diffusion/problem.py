@@ -47,15 +47,15 @@ class Entries(NamedTuple):
     weights: np.ndarray
 
     @classmethod
-    def joined(cls, parts: Sequence["Entries"]) -> "Entries":
+    def joined(cls, parts: Sequence[Entries]) -> Entries:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def within(self, pages: slice) -> "Entries":
+    def within(self, pages: slice) -> Entries:
         """Of entries in page order, as `save` leaves them."""
         here = slice(*np.searchsorted(self.pages, [pages.start, pages.stop]))
         return Entries(*(values[here] for values in self))
 
-    def of(self, columns: range) -> "Entries":
+    def of(self, columns: range) -> Entries:
         """Those in these columns, which are numbered from 0 again."""
         wanted = (self.columns >= columns.start) & (self.columns < columns.stop)
         return Entries(self.pages[wanted], self.columns[wanted] - columns.start, self.weights[wanted])

@@ -132,4 +132,5 @@ def _predict(evaluation: Evaluation, test: Corpus, model: Model, categories: pa.
     rows = draft.seal().table("links", ["category", "src", "dst", "score", "predicted", "probability"])
     groups = pc.index_in(rows["category"].cast(pa.large_string()), categories).to_numpy()
     order = np.lexsort((test.find(rows["dst"]), test.find(rows["src"]), groups))
-    return PairPredictions(*(rows[column].to_numpy()[order] for column in ("score", "predicted", "probability")))
+    scores, *decided = (rows[column].to_numpy()[order] for column in ("score", "predicted", "probability"))
+    return PairPredictions(scores.astype(np.float32), *decided)  # as `pairs` keeps them, so the same ones tie

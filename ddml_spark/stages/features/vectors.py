@@ -34,7 +34,7 @@ class BlockVectors:
     basis: Location | None
 
     @classmethod
-    def prepare(cls, engine: Engine, corpus: Corpus, basis: Basis | None) -> "BlockVectors":
+    def prepare(cls, engine: Engine, corpus: Corpus, basis: Basis | None) -> BlockVectors:
         if basis is None:
             if not corpus.has_vectors:
                 raise MissingInput("The model was made from given vectors, and this corpus has none. Ingest --vectors.")

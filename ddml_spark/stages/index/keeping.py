@@ -35,7 +35,7 @@ def _stored_or_built(engine: Engine, corpus: Corpus, verify: bool) -> Index:
     with ExitStack() as held:
         try:
             draft = held.enter_context(publishing(folder, "index", lambda: fingerprint, overwrite=True, cluster=engine))
-        except (DdmlError, OSError):
+        except DdmlError, OSError:
             note(f"The index cannot be kept in {folder}, so it is built for this job alone")
             return build_index(engine, corpus, engine.scratch())
         language = build_index(engine, corpus, draft.location).language

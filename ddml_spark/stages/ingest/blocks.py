@@ -20,6 +20,7 @@ from ddml_spark.stages.ingest.pages import PageRows
 from ddml_spark.stages.ingest.spool import Spool
 from ddml_spark.store.corpus import arrays_of
 from ddml_spark.store.output import Draft
+lazy from ddml_spark.kernels.words import count_words, normalise_words
 
 _NO_LINKS = pa.schema({"src": pa.int32(), "dst": pa.int32()})
 
@@ -110,8 +111,6 @@ class _Block:
         self._write_broken_links(links := self._rows_by_part("link_places"))
         if not {"text", "word_counts"} & {*self.holds}:
             return np.zeros(len(self.ids), np.bool_)
-        from ddml_spark.kernels.words import count_words
-
         text = pages.text()
         if "text" in self.holds:
             self._save("text", text=text)
@@ -139,8 +138,6 @@ class _Block:
 
     def _with_given_counts(self, vocabulary: pa.Array, counts: Csr, given: pa.Table) -> tuple[pa.Array, Csr]:
         """A page's given word counts take the place of those of its text."""
-        from ddml_spark.kernels.words import normalise_words
-
         given = given.filter(pc.greater(given["count"], 0))
         given_rows, counted_rows = given["id"].to_numpy() - self.ids.start, counts.entry_rows()
         kept = ~np.isin(counted_rows, given_rows)

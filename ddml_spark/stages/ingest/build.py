@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
-from typing import TypeVar
 
 from ddml_spark.config.ingest import IngestSettings
 from ddml_spark.engine.exchange import Round
@@ -16,7 +15,6 @@ from ddml_spark.stages.ingest.routing import Router
 from ddml_spark.stages.ingest.spool import Samples, Spool, spool_splits
 from ddml_spark.store.output import Draft
 
-Item = TypeVar("Item")
 # Past this many, a reading task takes several splits and so makes fuller parts, and the driver gets no more weights.
 _MOST_TASKS = 512
 _CONTENT = {
@@ -79,7 +77,7 @@ def build_corpus(
     out.record(counts=counts, dropped=dropped, pages_with=pages_with, holds=holds, bounds=bounds.tolist())
 
 
-def _shares(items: Sequence[Item], most: int) -> list[Sequence[Item]]:
+def _shares[Item](items: Sequence[Item], most: int) -> list[Sequence[Item]]:
     return [items[run.start : run.stop] for run in runs(len(items), most)]
 
 

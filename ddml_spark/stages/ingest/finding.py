@@ -1,8 +1,8 @@
 """The dumps and the notes among the files, folders and patterns that the user names."""
 
-import posixpath
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 from ddml_spark.config import Settings
 from ddml_spark.engine.location import Location
@@ -60,7 +60,8 @@ def _root(source: str) -> Location:
 
 
 def _common_folder(roots: list[Location]) -> Location:
-    steps = posixpath.commonprefix([root.uri.split("/") for root in roots])
+    levels = zip(*(root.uri.split("/") for root in roots), strict=False)
+    steps = [names[0] for names in takewhile(lambda names: len(set(names)) == 1, levels)]
     if not steps or (steps[0] and len(steps) < 3):
         raise DdmlError(
             f"Notes are one collection, but no folder holds {' and '.join(map(str, roots))}. Copy them to one."

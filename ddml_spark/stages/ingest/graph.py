@@ -19,7 +19,7 @@ class Graph(NamedTuple):
     weighted: bool
 
     @classmethod
-    def of(cls, ids: range, outgoing: pa.Table | None, incoming: pa.Table, weighted: bool) -> "Graph":
+    def of(cls, ids: range, outgoing: pa.Table | None, incoming: pa.Table, weighted: bool) -> Graph:
         links = None if outgoing is None else _distinct(ids, outgoing, "src", "dst", weighted)
         backlinks = _distinct(ids, incoming, "dst", "src", weighted)
         rows = backlinks.entry_rows()

@@ -10,6 +10,10 @@ from ddml_spark.sources.part import Reading
 from ddml_spark.stages.ingest.blocks import EVERYTHING, Wanted
 from ddml_spark.stages.ingest.build import build_corpus
 from ddml_spark.store.output import Draft
+lazy from ddml_spark.sources.markdown import read_notes
+lazy from ddml_spark.sources.mediawiki import read_dumps
+lazy from ddml_spark.sources.tables import read_all_tables
+lazy from ddml_spark.stages.ingest.finding import find_sources
 
 # So many pages on each side, and none on both, is no accident.
 _MANY = 20
@@ -30,8 +34,6 @@ def ingest(engine: Engine, inputs: Inputs, settings: Settings, out: Draft, wante
         raise DdmlError("Name something to read: a dump, a folder of notes, or tables such as --links and --docs.")
     readings = list(_read_sources(engine, inputs, settings)) if inputs.sources else []
     if inputs.tables:
-        from ddml_spark.sources.tables import read_all_tables
-
         readings += read_all_tables(engine, inputs.tables, settings)
     for reading in readings:
         out.record(**reading.facts)
@@ -48,10 +50,6 @@ def ingest(engine: Engine, inputs: Inputs, settings: Settings, out: Draft, wante
 
 def _read_sources(engine: Engine, inputs: Inputs, settings: Settings) -> Iterator[Reading]:
     """Dumps are read together, since one wiki's tables need each other. All the notes are one collection."""
-    from ddml_spark.sources.markdown import read_notes
-    from ddml_spark.sources.mediawiki import read_dumps
-    from ddml_spark.stages.ingest.finding import find_sources
-
     dumps, collection = find_sources(inputs.sources, settings)
     if dumps:
         yield read_dumps(engine, dumps, settings)

@@ -28,7 +28,7 @@ class NameSample(NamedTuple):
     n_bytes: int
 
     @classmethod
-    def of(cls, names: pa.Array | pa.ChunkedArray, block_bytes: int) -> "NameSample":
+    def of(cls, names: pa.Array | pa.ChunkedArray, block_bytes: int) -> NameSample:
         n_bytes = names.nbytes + _BYTES_BESIDE_A_NAME * len(names)
         random = np.random.default_rng(n_bytes)
         size = random.binomial(len(names), min(_SAMPLES_A_BLOCK * n_bytes / block_bytes / max(len(names), 1), 1))

@@ -56,7 +56,7 @@ class Best:
     targets: Location | None = None
     left_out: Sources | None = None
 
-    def without(self, sources: Sources) -> "Best":
+    def without(self, sources: Sources) -> Best:
         """The digest for these queries. PageRank lists a query's own pages, unless unlinked ones are asked for."""
         return replace(self, left_out=sources) if self.unlinked or not self.directed else self
 
@@ -115,7 +115,7 @@ def write_ranks(engine: Engine, best: Best, solved: Solved, queries: Queries, ou
     out.record(counts={"ranks": sum(lengths)}, **solved.facts())
 
 
-def _write(merger: "Merger", names: pa.Array, exponents: np.ndarray, out: Draft, work: tuple[int, range, int]) -> int:
+def _write(merger: Merger, names: pa.Array, exponents: np.ndarray, out: Draft, work: tuple[int, range, int]) -> int:
     index, columns, share = work
     queries, pages, scores, ranks = merger.rows(columns, share)
     table = ranks_table(merger.best.corpus, names.take(queries), pages, np.ldexp(scores, exponents[queries]), ranks)

@@ -36,10 +36,10 @@ class DecodedPairs(NamedTuple):
     gains: np.ndarray
     linked: np.ndarray
 
-    def take(self, which: np.ndarray | slice) -> "DecodedPairs":
+    def take(self, which: np.ndarray | slice) -> DecodedPairs:
         return DecodedPairs(self.pairs.take(which), self.gains[which], self.linked[which])
 
-    def best(self, top: int | None) -> "DecodedPairs":
+    def best(self, top: int | None) -> DecodedPairs:
         """Each source's predicted links and its `top` best pairs, or all its pairs, best first."""
         counts = np.bincount(self.pairs.src)
         if top is not None and top < counts.max(initial=0):

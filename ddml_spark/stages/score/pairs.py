@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,6 @@ from ddml_spark.kernels.ddml.candidates import best_candidates
 from ddml_spark.kernels.ddml.encoding import Nodes
 from ddml_spark.kernels.ddml.graphs import Pairs, all_pairs, owners
 from ddml_spark.kernels.ddml.parameters import Parameters
-from ddml_spark.kernels.laziness import cached_property
 from ddml_spark.linking import candidates
 from ddml_spark.linking.pairs import Embedded, PairBatch
 from ddml_spark.linking.ranker import Ranker
@@ -48,7 +48,7 @@ class Reach:
     candidates: int
 
     @classmethod
-    def of(cls, settings: ScoreSettings, *, signals: bool) -> "Reach":
+    def of(cls, settings: ScoreSettings, *, signals: bool) -> Reach:
         return cls(settings.all_pairs_up_to or (400 if signals else 2000), settings.candidates)
 
     def candidates_in(self, sizes: np.ndarray) -> np.ndarray:

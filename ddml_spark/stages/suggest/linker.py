@@ -22,7 +22,7 @@ class Linker(TextLinker):
     """Links from new texts into a stored run, in this process and with no Spark. Threads may share one."""
 
     @classmethod
-    def open(cls, run: "str | os.PathLike[str]") -> Self:
+    def open(cls, run: str | os.PathLike[str]) -> Self:
         """`run` is a folder that `ddml run` or `ddml suggest` wrote. Its corpus must still be where it was."""
         corpus, model = corpus_and_model(os.fspath(run))
         with ExitStack() as held:

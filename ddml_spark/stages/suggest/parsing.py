@@ -11,6 +11,8 @@ from ddml_spark.kernels.places import LinkPlaces, Prose, lines_as_prose
 from ddml_spark.kernels.strings import as_strings
 from ddml_spark.linking.drafts import Parsed
 from ddml_spark.store.corpus import Corpus
+lazy from ddml_spark.sources.markdown import parse_markdown
+lazy from ddml_spark.sources.mediawiki import parse_article
 
 Syntax = Literal["markdown", "wikitext", "plain"]
 
@@ -25,14 +27,10 @@ def parse(corpus: Corpus, syntax: Syntax, source: str, title: str) -> Parsed:
         text = pa.array([source.removeprefix("\ufeff")], pa.large_string())
         return Parsed(text, lines_as_prose(text), LinkPlaces.none(1), wrapped=True)
     if syntax == "wikitext":
-        from ddml_spark.sources.mediawiki import parse_article
-
         article = parse_article(source, corpus.manifest.get("site"), title)
         visible, prose, targets = article.text, article.prose, corpus.find(article.links["dst"])
         places = [article.links[name].to_numpy() for name in LinkPlaces._fields[2:]]
     else:
-        from ddml_spark.sources.markdown import parse_markdown
-
         note = parse_markdown(source)
         visible, prose = note.text, Prose(np.array([0, len(note.prose)]), *note.prose.T)
         targets = _pages_named(corpus, [link.target for link in note.links])

@@ -21,6 +21,7 @@ from ddml_spark.stages.suggest.tasks import Suggesting, Written
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.model import Model
 from ddml_spark.store.output import Draft
+lazy from ddml_spark.stages.diffusion.links import suggest_by_diffusion
 
 _PAGES_A_TASK = range(100, 20_000)
 _TASKS = 16
@@ -57,8 +58,6 @@ def suggest(engine: Engine, corpus: Corpus, settings: Settings, out: Draft, requ
         allowed[decided.settled.targets] = False
     (lists := engine.scratch()).save_arrays(pages=pages, allowed=allowed)
     if settings.suggest.method == "diffusion":
-        from ddml_spark.stages.diffusion.links import suggest_by_diffusion
-
         suggest_by_diffusion(engine, corpus, lists, settings, out, decided.settled if decided else None)
         return
     pairs = None if request.pairs is None else listed_pairs(engine, corpus, request.pairs, "pairs", settings, out)

@@ -32,7 +32,7 @@ class SignalRows(NamedTuple):
     pairs: LabelledPairs
 
     @classmethod
-    def of(cls, weigher: PairWeigher, pairs: LabelledPairs, signals: Sequence[Signal]) -> "SignalRows":
+    def of(cls, weigher: PairWeigher, pairs: LabelledPairs, signals: Sequence[Signal]) -> SignalRows:
         rows = np.concatenate(list(weigher.rows(pairs.pairs, Ranker.untrained(signals).features)))
         return cls(rows, weigher.batch.pages[pairs.pairs.src], pairs)
 

@@ -19,6 +19,7 @@ from ddml_spark.store.basis import Basis
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.model import record_inputs, save_parameters
 from ddml_spark.store.output import Draft, Stored
+lazy from ddml_spark.stages.train.structural import fit_by_cutting_plane  # only it needs the QP library
 
 _MOST_DIMENSIONS = 1024
 
@@ -77,8 +78,6 @@ def fit(engine: Engine, sample: TrainingSample, settings: Settings, out: Draft) 
     """M, S and T, not yet calibrated."""
     if settings.train.solver == "sgd":
         return fit_by_sgd(engine, sample, settings, out)
-    from ddml_spark.stages.train.structural import fit_by_cutting_plane  # only it needs the QP library
-
     return fit_by_cutting_plane(engine, sample, settings, out)
 
 

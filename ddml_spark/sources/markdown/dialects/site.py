@@ -71,7 +71,7 @@ class BuiltSite(Site):
     endings = HTML
 
     @classmethod
-    def of(cls, paths: Sequence[str]) -> "BuiltSite":
+    def of(cls, paths: Sequence[str]) -> BuiltSite:
         added = ["404", *(pages for start, pages in _ADDED.items() if any(path.startswith(start) for path in paths))]
         return cls(generated=rf"(?:{'|'.join(added)})(?:\.html|/index\.html)?")
 

@@ -1,4 +1,4 @@
-"""The main job on each supported Spark."""
+"""The main job on embedded Spark and on Spark Connect."""
 
 import os
 import subprocess
@@ -6,6 +6,7 @@ import sys
 
 import psutil
 
+from ddml_spark.engine.java import find_java
 from tests.cluster.results import differences
 from tests.cluster.servers import BRIEF, ON_EXECUTORS, connect_server, wait_until
 
@@ -16,12 +17,12 @@ def command(*arguments):
     return [sys.executable, "-m", "ddml_spark", *map(str, arguments), ON_EXECUTORS]
 
 
-def test_spark_3_from_an_environment_that_is_not_active(spark3, dump, local_run, tmp_path):
-    env = os.environ | {"PYTHONPATH": str(spark3), "PATH": os.defpath}
+def test_embedded_spark_from_an_environment_that_is_not_active(dump, local_run, tmp_path):
+    env = os.environ | {"PATH": os.defpath, "JAVA_HOME": str(find_java())}
     run = command("run", dump, SHUFFLED, *BRIEF, "--master", "local[2]", "--out", tmp_path / "run")
     done = subprocess.run(run, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert "WARN" not in done.stdout + done.stderr
+    assert "warn" not in (done.stdout + done.stderr).lower()
     assert differences(tmp_path / "run", local_run) == []
 
 
