@@ -50,7 +50,8 @@ def test_metrics_follow_from_the_written_pairs(result, split, group):
     found = table(result, "metrics", split).set_index(["method", "metric"])
     for method in figures(result, split).index:
         for metric, oracle in (("auc", roc_auc_score), ("average_precision", average_precision_score)):
-            each = [oracle(rows.link, rows[method]) for rows in groups]
+            # scikit-learn counts in the scores' own precision.
+            each = [oracle(rows.link, rows[method].astype(float)) for rows in groups]
             assert found.value[method, metric] == pytest.approx(np.mean(each))
             assert found.spread[method, metric] == pytest.approx(np.std(each, ddof=1))
     rule = np.mean([f1_score(rows.link, rows["mention rule"] > 0) for rows in groups])

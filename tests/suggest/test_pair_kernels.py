@@ -181,9 +181,7 @@ def test_logistic_regression_agrees_with_scikit_learn():
     generator = np.random.default_rng(0)
     rows, weights = generator.normal(size=(500, 3)), generator.uniform(0.5, 2, 500)
     labels = generator.random(500) < sigmoid(rows @ [2, -1, 0])
-    expected = (
-        LogisticRegression(alpha=4 / weights.sum(), fit_intercept=False, tol=1e-8).fit(rows, labels, weights).coef_[0]
-    )
+    expected = LogisticRegression(alpha=4, fit_intercept=False, tol=1e-8).fit(rows, labels, weights).coef_[0]
     assert fit_logistic(rows, labels, np.zeros(3), 4.0, weights=weights) == pytest.approx(expected, abs=1e-3)
 
 
