@@ -28,7 +28,7 @@ lint: .venv/with-test
 	$(BIN)/lint-imports
 
 benchmarks: .venv/with-benchmarks java
-	$(BIN)/ddml compile
+	$(BIN)/ddml compile --spark
 	$(BIN)/python -m benchmarks
 
 java: | $(BIN)/python

@@ -2,14 +2,19 @@
 
 import os
 import random
+import shlex
 import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from typing import Annotated
+
+from typer import Option
 
 from ddml_spark.errors import PlatformError
+lazy from ddml_spark.engine.java import class_cache
 lazy from ddml_spark.engine.progress import progress
 lazy from ddml_spark.kernels.caching import own_folder
 lazy from ddml_spark.sources.generated_subjects import NAME_ENDINGS, NAME_STARTS
@@ -27,21 +32,36 @@ _COMMANDS = (
         "run wiki.xml.bz2 --out wiki-run",
     ),
 )
+_ON_SPARK = "rank --links links.tsv --query 0 --plan partitioned --set ingest.split_bytes=2000 --out spark"
 
 
-def command() -> None:
+def command(
+    spark: Annotated[bool, Option("--spark", help="Prepare Java too, so that Spark starts sooner.")] = False,
+) -> None:
     """Compile the kernels of the usual jobs now, instead of at their first use."""
     with tempfile.TemporaryDirectory() as folder, progress("Compiling"), ThreadPoolExecutor() as pool:
         _write_inputs(Path(folder))
         list(pool.map(partial(_run_each, folder), _COMMANDS))
+        if spark:
+            _cache_classes(folder)
     print(f"The kernels are compiled. Those that did not come with the package are in {own_folder()}")
+
+
+def _cache_classes(folder: str) -> None:
+    class_cache().unlink(missing_ok=True)  # Java cannot read one cache while it records another
+    with tempfile.TemporaryDirectory(dir=own_folder()) as draft:
+        recording = shlex.quote(f'--set=spark.driver.extraJavaOptions="-XX:AOTCacheOutput={draft}/classes"')
+        _run_each(folder, (f"{_ON_SPARK} {recording}",))
+        Path(draft, "classes").replace(class_cache())
 
 
 def _run_each(folder: str, commands: tuple[str, ...]) -> None:
     # The package may have been found in the working directory.
     start = f"import sys; sys.path.insert(0, {os.fspath(Path(__file__).parents[2])!r}); import ddml_spark.__main__"
     for line in commands:
-        done = subprocess.run([sys.executable, "-c", start, *line.split()], cwd=folder, capture_output=True, text=True)
+        done = subprocess.run(
+            [sys.executable, "-c", start, *shlex.split(line)], cwd=folder, capture_output=True, text=True
+        )
         if done.returncode:
             raise PlatformError(f"The trial `ddml {line}` failed:\n{done.stderr}")
 

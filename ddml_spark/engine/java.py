@@ -1,4 +1,4 @@
-"""Finding the Java for a Spark that `ddml` starts."""
+"""The Java for a Spark that `ddml` starts."""
 
 import os
 import re
@@ -8,12 +8,18 @@ import sys
 from pathlib import Path
 
 from ddml_spark.errors import SetupError
+lazy from ddml_spark.kernels.caching import own_folder
 
 JAVA = "25"
 _INSTALL = (
     "Install OpenJDK 25 with `sudo apt-get install openjdk-25-jre-headless` (or `brew install openjdk@25`, or "
     "`conda install -c conda-forge openjdk=25`), and point JAVA_HOME at it if you have several."
 )
+
+
+def class_cache() -> Path:
+    """Spark's classes, loaded and linked ahead of time. Java ignores a cache that is of another Java or other JARs."""
+    return own_folder() / "spark.aot"
 
 
 def find_java() -> Path:

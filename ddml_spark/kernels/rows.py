@@ -78,6 +78,40 @@ def find_entries(rows: Csr, row: np.ndarray, column: np.ndarray) -> np.ndarray:
     return _find(frozen_rows(rows._replace(weights=NO_WEIGHTS)), frozen(row, np.int32), frozen(column, np.int32))
 
 
+def sharing_a_column(rows: Csr, first: int, offsets: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which of the rows `others[offsets[i] : offsets[i + 1]]` have a column of row `first + i`: offsets and positions.
+
+    >>> rows = Csr(np.array([0, 1, 3, 4]), np.array([0, 0, 1, 1]), NO_WEIGHTS)
+    >>> [each.tolist() for each in sharing_a_column(rows, 0, np.array([0, 2, 4]), np.array([2, 1, 0, 2]))]
+    [[0, 1, 3], [1, 2, 3]]
+    """
+    marks = np.zeros(rows.indices.max(initial=0) + 1, np.bool_)
+    return _sharing(frozen_rows(rows), first, frozen(offsets, np.int64), frozen(others, np.int32), marks)
+
+
+@compiled
+def _sharing(
+    rows: Csr, first: int, offsets: np.ndarray, others: np.ndarray, marks: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    (indptr, indices, _), count = rows, 0
+    ends, kept = np.zeros(len(offsets), np.int64), np.empty(len(others) + 1, np.int64)
+    for run in range(len(offsets) - 1):
+        own = indices[indptr[first + run] : indptr[first + run + 1]]
+        for column in own:
+            marks[column] = True
+        for at in range(offsets[run], offsets[run + 1] if len(own) else 0):
+            prefetch(indptr, others[min(at + 4 * _ROWS_AHEAD, len(others) - 1)])
+            prefetch(indices, indptr[others[min(at + 2 * _ROWS_AHEAD, len(others) - 1)]])
+            shares = False
+            for entry in range(indptr[others[at]], indptr[others[at] + 1]):
+                shares |= marks[np.uint32(indices[np.uint64(entry)])]
+            kept[count], count = at, count + shares
+        for column in own:
+            marks[column] = False
+        ends[run + 1] = count
+    return ends, kept[:count]
+
+
 @compiled
 def select_best(scores: np.ndarray, best: np.ndarray) -> None:
     """Fill `best`, which is no longer than `scores`, with the positions of the highest. The earlier wins a tie."""

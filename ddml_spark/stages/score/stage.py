@@ -9,9 +9,10 @@ from ddml_spark.config import Settings
 from ddml_spark.engine.progress import note
 from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError, MissingInput
+from ddml_spark.kernels.rows import take_rows
 from ddml_spark.linking.sources import View
 from ddml_spark.stages.features import page_vectors
-from ddml_spark.stages.index import index_of
+from ddml_spark.stages.index import index_of, narrowed
 from ddml_spark.stages.score.batches import BatchScorer
 from ddml_spark.stages.score.categories import WHOLE_CORPUS, categories_of, choose
 from ddml_spark.stages.score.pairs import MOST_CANDIDATES, Reach, content_view
@@ -38,6 +39,9 @@ def score(engine: Engine, corpus: Corpus, model: Model, settings: Settings, out:
         note(f"The corpus has no categories, so it is scored as one, named {WHOLE_CORPUS!r}.")
     _check_size(sizes, settings)
     scorer = batch_scorer(engine, corpus, model, settings)
+    if scorer.view and 2 * sizes.max() < corpus.n_pages:  # or most mentions would only be copied
+        view = narrowed(engine, scorer.view, lambda: take_rows(categories_of(corpus).members, chosen))
+        scorer = replace(scorer, view=view)
     tasks = [(out.part("links", index), chosen[part]) for index, part in enumerate(batches(sizes, scorer.reach))]
     rows, predicted = np.sum(engine.map(scorer.write, tasks, "Scoring categories"), axis=0)
 

@@ -6,12 +6,14 @@ import numpy as np
 
 from ddml_spark.config import Settings
 from ddml_spark.errors import MissingInput
+from ddml_spark.kernels.csr import Csr, stack
 from ddml_spark.kernels.ddml.calibration import LabelledPairs, calibrate
-from ddml_spark.kernels.ddml.graphs import within_budget
+from ddml_spark.kernels.ddml.graphs import Graphs, within_budget
 from ddml_spark.kernels.ddml.parameters import Parameters, Preference
+from ddml_spark.kernels.rows import NO_WEIGHTS
 from ddml_spark.linking.ranker import Ranker
 from ddml_spark.linking.sources import View
-from ddml_spark.stages.score.pairs import PairWeigher, Reach
+from ddml_spark.stages.score.pairs import Batch, PairWeigher, Reach
 from ddml_spark.stages.train.ranking import SignalRows, content_signals, cross_fit
 from ddml_spark.stages.train.sample import TrainingSample
 from ddml_spark.stages.train.tables import preference_table
@@ -51,17 +53,30 @@ class RuleMaker:
             self.out.part("degree_preferences").write_table(preference_table(decision, weigher.batch.nodes.traits))
         return ranker, f1
 
-    def _examples(self, n_graphs: int, view: View | None) -> tuple[PairWeigher, LabelledPairs]:
-        """A bounded sample of the first graphs, with the pairs that scoring would weigh."""
+    def members(self) -> Csr:
+        """The pages of each graph whose signals `make` reads."""
+        counts = {self.sample.n_like_scored, self.sample.n_graphs}
+        batches = [self._subset(count, _reach(signals=True))[0] for count in counts]
+        return stack([Csr(batch.bounds, batch.pages, NO_WEIGHTS) for batch in batches])
+
+    def _subset(self, n_graphs: int, reach: Reach) -> tuple[Batch, Graphs]:
+        """A bounded sample of the first graphs."""
         rng = np.random.default_rng(self.settings.seed)
-        reach = Reach.of(Settings().score, signals=view is not None)
         quotas = self.sample.load()[1].sizes
         quotas[n_graphs:] = 0
         largest = _MOST_PAIRS // min(n_graphs, _FAIR_SHARES) // reach.candidates
         quotas = np.minimum(quotas, largest)
-        batch, graphs = self.sample.subset(quotas * within_budget(reach.pair_counts(quotas), _MOST_PAIRS, rng), rng)
+        return self.sample.subset(quotas * within_budget(reach.pair_counts(quotas), _MOST_PAIRS, rng), rng)
+
+    def _examples(self, n_graphs: int, view: View | None) -> tuple[PairWeigher, LabelledPairs]:
+        """The pairs of that sample that scoring would weigh."""
+        batch, graphs = self._subset(n_graphs, reach := _reach(signals=view is not None))
         weigher = PairWeigher(batch, self.parameters, view)
         pairs = weigher.pairs(reach)
         if not len(pairs.src):
             raise MissingInput("No two pages to learn from share a word or a mention. Try --preset paper.")
         return weigher, LabelledPairs.of(graphs, pairs)
+
+
+def _reach(*, signals: bool) -> Reach:
+    return Reach.of(Settings().score, signals=signals)

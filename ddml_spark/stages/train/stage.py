@@ -8,7 +8,7 @@ from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError, MissingInput
 from ddml_spark.kernels.ddml.parameters import Parameters
 from ddml_spark.stages.features import fit_basis, page_vectors
-from ddml_spark.stages.index import index_of
+from ddml_spark.stages.index import index_of, narrowed
 from ddml_spark.stages.score.categories import categories_of, choose
 from ddml_spark.stages.score.pairs import content_view
 from ddml_spark.stages.train.rules import RuleMaker
@@ -48,8 +48,9 @@ def train(engine: Engine, corpus: Corpus, settings: Settings, out: Draft, featur
     out.part("metric").write_table(metric_table(in_own_units))
 
     save_parameters(out.location, parameters)
-    rules = {"vectors": None} | ({"signals": view} if view else {})
-    made = engine.map(RuleMaker(sample, parameters, settings, out).make, rules.values(), "Calibrating")
+    maker = RuleMaker(sample, parameters, settings, out)
+    rules = {"vectors": None} | ({"signals": narrowed(engine, view, maker.members)} if view else {})
+    made = engine.map(maker.make, rules.values(), "Calibrating")
     rankers, scores = zip(*made, strict=True)
     out.record(signals=[])
     if rankers[-1]:
