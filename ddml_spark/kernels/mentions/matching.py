@@ -4,7 +4,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ddml_spark.kernels.compiled import inlined
-from ddml_spark.kernels.mentions.index import FEW, SHORT, NameIndex, may_hold, sieve_cell
+from ddml_spark.kernels.mentions.index import FEW, LABEL, SHORT, NameIndex, may_hold, sieve_cell
 from ddml_spark.kernels.mentions.inflection import Words
 from ddml_spark.kernels.mentions.judging import BROKEN, GUESS, MENTION, Record, extent_of, inflection_of, keep_surest
 from ddml_spark.kernels.mentions.phrases import (
@@ -27,8 +27,8 @@ _MOST_A_TOKEN = 64  # names, and as many labels
 _TOKENS_AHEAD, _WORDS_AHEAD, _CACHED_BITS = 64, 3, 18  # an index larger than the cache is read ahead
 _SPACE, _COMMA = b" ,"
 
-# What is known of each word as a name by itself. Where it stands alone, its mentions are always the same, so those
-# from its first such place, `found[first : first + count]`, are copied and the index is not read again.
+# What is known of each word as a name by itself. Where nothing touches it, its matches are always the same, so those
+# from its first such place, `singles[first : first + count]`, are copied and the index is not read again.
 _ALONE = np.dtype([("first", np.int32), ("count", np.int16), ("forms", np.uint8)], align=True)
 
 
@@ -36,10 +36,12 @@ def match_names(tokens: Tokens, words: Words, index: NameIndex) -> tuple[np.ndar
     """Offsets by text, and MENTION records that lack their wording and context."""
     offsets, alone = np.zeros(len(tokens.indptr), np.int64), np.empty(len(words.hashes), _ALONE)
     room = 6 * len(tokens.records) + 4 * _MOST_A_TOKEN  # memory that stays untouched costs nothing
-    spare = np.empty((3, _TOKENS_AHEAD * _WORDS_AHEAD * (AS_LABEL + 1)), np.int64)
-    while not _match(tokens, words, index, trait_table(), alone, spare, offsets, found := np.empty(room, MENTION)):
+    spare = np.empty((4, _TOKENS_AHEAD * _WORDS_AHEAD * (AS_LABEL + 1)), np.int64)
+    while True:
+        found, singles = np.empty(room, MENTION), np.empty(room, MENTION)
+        if _match(tokens, words, index, trait_table(), alone, singles, spare, offsets, found):
+            return offsets, found[: offsets[-1]]
         room *= 4
-    return offsets, found[: offsets[-1]]
 
 
 @inlined
@@ -49,6 +51,7 @@ def _match(
     index: NameIndex,
     table: np.ndarray,
     alone: np.ndarray,
+    singles: np.ndarray,
     spare: np.ndarray,
     offsets: np.ndarray,
     found: np.ndarray,
@@ -56,51 +59,61 @@ def _match(
     """Whether the mentions fit in `found`."""
     for word in range(len(alone)):
         alone[word].forms, alone[word].count = _likely_forms(index, no_words(), words.hashes, word), -1
-    count = 0
+    count = n_singles = 0
     for row in range(len(offsets) - 1):
         text = tokens.data[tokens.offsets[row] : tokens.offsets[row + 1]]
         records = tokens.records[tokens.indptr[row] : tokens.indptr[row + 1]]
         reach = -1  # the last token of any title that began earlier
         for first in range(len(records)):
             if index.bits > _CACHED_BITS and first % _TOKENS_AHEAD == 0:
-                _read_ahead(records[first:], words.hashes, index, alone, spare)
+                _read_ahead(records[first:], words.hashes, index, alone, singles, spare)
             token, word = records[first], records[first].word
             known = alone[word]
             goes_on = may_hold(index.sieve, index.bits, _continuation_at(records, first, 1, words.hashes))
             goes_on |= words.next_reading[word] >= 0
             if not (goes_on | (known.forms > 0)):
                 continue
-            if count + 2 * _MOST_A_TOKEN >= len(found):
+            if max(count, n_singles) + 2 * _MOST_A_TOKEN >= len(found):
                 return False
-            is_alone = not goes_on and reach < first and _is_free(text, token)
-            if is_alone and known.count >= 0:
-                for at in range(known.first, known.first + known.count):
-                    found[count] = found[at]
-                    found[count].start, found[count].position, count = token.start, first, count + 1
-                continue
-            here = found[count:]
-            n_found, longest = _match_at(text, records, first, words, index, table, alone, here)
+            here, is_free = found[count:], words.next_reading[word] < 0 and _is_free(text, token)
+            is_known, n_found, longest = is_free and known.count >= 0, 0, 0
+            for at in range(known.first, known.first + known.count if is_known else known.first):
+                here[n_found] = singles[at]
+                here[n_found].start, here[n_found].position, n_found = token.start, first, n_found + 1
+            if goes_on or not is_known:
+                n_found = _match_at(text, records, first, words, index, table, alone, here, n_found if is_known else -1)
+            if is_free and not is_known:
+                known.first, known.count = n_singles, 0
+                while known.count < n_found and here[known.count].words == 1:
+                    singles[n_singles], n_singles, known.count = here[known.count], n_singles + 1, known.count + 1
+            for at in range(n_found):
+                longest = max(longest, here[at].words * _is_sure(here[at]))
             n_kept = keep_surest(here, n_found, reach - first + 1, longest)
-            if is_alone:
-                known.first, known.count = count, n_kept
             count, reach = count + n_kept, max(reach, first + longest - 1)
         offsets[row + 1] = count
     return True
 
 
 @inlined
-def _read_ahead(tokens: np.ndarray, hashes: np.ndarray, index: NameIndex, alone: np.ndarray, spare: np.ndarray) -> None:
+def _read_ahead(
+    tokens: np.ndarray, hashes: np.ndarray, index: NameIndex, alone: np.ndarray, singles: np.ndarray, spare: np.ndarray
+) -> None:
     """Bring into the cache the names that the next tokens may start. No loop branches on what it reads, so the misses
     overlap, where `_match_at` would wait for each."""
-    firsts, cells, keys = spare[0], spare[1], spare[2].view(np.uint64)
+    firsts, news, cells, keys = spare[0], spare[1], spare[2], spare[3].view(np.uint64)
     n_firsts, n_cells = min(len(tokens), _TOKENS_AHEAD), 0
     for first in range(n_firsts):
         firsts[first] = first
         prefetch(hashes, tokens[first].word * hashes.shape[1])
         prefetch(alone, tokens[first].word)
+    n_new = 0
+    for first in range(n_firsts):
+        known = alone[tokens[first].word]
+        prefetch(singles, known.first)
+        news[np.uint64(n_new)], n_new = first, n_new + (known.count < 0)
     for n_before in range(_WORDS_AHEAD):
-        for at in range(n_firsts):
-            phrase, word = _phrase_at(tokens, firsts[at], n_before, hashes)
+        for first in firsts[:n_firsts] if n_before else news[:n_new]:
+            phrase, word = _phrase_at(tokens, first, n_before, hashes)
             likely = _likely_forms(index, phrase, hashes, word) if n_before else alone[word].forms
             for form in range(AS_LABEL + 1):
                 cells[np.uint64(n_cells)] = sieve_cell(phrase_key(phrase, hashes[word], form), index.bits)[0]
@@ -166,16 +179,20 @@ def _match_at(
     table: np.ndarray,
     alone: np.ndarray,
     found: np.ndarray,
-) -> tuple[int, int]:
-    """Fill in the matches that start at a token. Return their number, and the words of the longest sure one."""
-    count = n_labels = longest = named = 0  # `named` has a bit for each number of words that spell a name
+    n_copied: int,
+) -> int:
+    """Fill in the matches that start at a token, and return their number. Unless `n_copied` is -1, `found` starts with
+    those of one word."""
+    count, n_labels, named = max(n_copied, 0), 0, 0  # `named` has a bit for each number of words that spell a name
+    for at in range(count):
+        n_labels += found[at].kind == LABEL
     reading = tokens[first].word
     while reading >= 0:
         is_prefixed, phrase, case, gaps = reading != tokens[first].word, no_words(), 0, 0
         for last in range(first, min(len(tokens), first + MAX_TOKENS)):
             token, n_words = tokens[last], last + 1 - first
             if last == first:
-                word, likely = reading, alone[reading].forms
+                word, likely = reading, alone[reading].forms * (n_copied < 0)
             else:
                 word, gaps = token.word, gaps | token.gap
                 key = continuation_key(phrase, words.hashes[word])
@@ -207,9 +224,14 @@ def _match_at(
                     match.start, match.length, match.position, match.words = start, end - start, first, n_words
                     match.ahead, match.rivals = name.ahead + taken_by_closer, name.rivals
                     match.case_differs = case != name.case
-                    if name.kind <= SHORT and match.inflection < GUESS:
-                        taken, longest = True, max(longest, n_words)
+                    if _is_sure(match):
+                        taken = True
                         named |= (inflection == 0) << n_words
             phrase = extended(phrase, words.hashes[word])
         reading = words.next_reading[reading]
-    return count, longest
+    return count
+
+
+@inlined
+def _is_sure(match: Record) -> bool:
+    return match.kind <= SHORT and match.inflection < GUESS
