@@ -7,6 +7,7 @@ import logging
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Callable
 from functools import wraps
 from importlib import import_module
@@ -75,6 +76,8 @@ def main(arguments: list[str] | None = None) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Py4J logs a stack trace for each call that an interrupt cuts short.
     logging.getLogger().addHandler(logging.NullHandler())
+    # Commands hand Spark only Arrow batches.
+    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
     # Numba's imports make so many objects that walking them, while they load and at exit, would take half a second.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)

@@ -6,7 +6,6 @@ import math
 import sys
 import threading
 import uuid
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -72,9 +71,7 @@ def chain_on_spark(
     frame = spark.range(rounds[0].n_tasks, numPartitions=rounds[0].n_tasks)
     for step, ((task, n_tasks, _), n_buckets) in enumerate(zip(rounds, bucket_counts(rounds), strict=True)):
         frame = frame.repartition(n_tasks, "key") if step else frame
-        # PySpark warns of pandas 3, which Arrow batches never meet.
-        with warnings.catch_warnings(action="ignore", category=FutureWarning):
-            frame = frame.mapInArrow(partial(run_partition, partial(job.run, step, task), n_buckets), SCHEMA)
+        frame = frame.mapInArrow(partial(run_partition, partial(job.run, step, task), n_buckets), SCHEMA)
     with spark_errors(), _following_tasks(spark, advance):
         outcomes = collected(frame.collect())
     if errors := failures(outcomes):

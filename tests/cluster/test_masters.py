@@ -31,6 +31,7 @@ def test_spark_connect(dump, local_run, tmp_path):
         run = command("run", dump, SHUFFLED, *BRIEF, "--master", url, "--out", tmp_path / "run")
         done = subprocess.run(run, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+    assert "Warning" not in done.stderr
     assert differences(tmp_path / "run", local_run) == []
 
 

@@ -36,6 +36,11 @@ def test_a_shipped_kernel_survives_a_move_but_not_an_edit_of_what_it_calls(tmp_p
     assert result_and_hits(moved, tmp_path / "empty") == (10, 0)
 
 
-def test_the_trials_that_compile_a_wheels_kernels_succeed(ddml):
-    done = ddml("compile")
+def test_the_trials_succeed_and_java_accepts_their_cache(ddml, tmp_path):
+    done = ddml("compile", "--spark")
     assert done.exit_code == 0, done.stderr
+    (links := tmp_path / "links.csv").write_text("src,dst\na,b\n")
+    logged = f"--set=spark.driver.extraJavaOptions=-Xlog:class+load:file={tmp_path}/classes"
+    command = "rank", "--links", links, "--master", "local[2]", logged, "--plan=partitioned", "--out", tmp_path / "out"
+    subprocess.run([sys.executable, "-m", "ddml_spark", *command], check=True)
+    assert "org.apache.spark.SparkContext source: shared objects file" in (tmp_path / "classes").read_text()

@@ -1,5 +1,6 @@
 import os
 from functools import partial
+lazy from math import isqrt
 
 import numpy as np
 import psutil
@@ -24,6 +25,10 @@ def any_engine(request):
 
 def test_results_keep_their_order(any_engine):
     assert any_engine.map(partial(pow, 2), range(5)) == [1, 2, 4, 8, 16]
+
+
+def test_a_closure_may_name_a_lazy_import_that_has_yet_to_run(spark_engine):
+    assert spark_engine.map(lambda number: isqrt(number), [4, 9]) == [2, 3]
 
 
 def test_bad_input_in_a_task_arrives_as_its_message(any_engine):

@@ -82,6 +82,12 @@ def gather_tiles(tiles: tuple[np.ndarray, ...], values: np.ndarray, columns: tup
 
 
 @compiled_fast
+def add_column_sums(indices: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
+    for entry in range(len(indices)):
+        sums[np.uint32(indices[entry])] += weights[entry] if len(weights) else 1.0
+
+
+@compiled_fast
 def add_scaled(sums: np.ndarray, scales: tuple, out: np.ndarray) -> None:
     row_scales, column_scales = scales
     for row in range(len(out)):

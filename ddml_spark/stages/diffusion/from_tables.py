@@ -8,6 +8,8 @@ from ddml_spark.config import Settings
 from ddml_spark.engine.frames import TABLE_PREFIX
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
+from ddml_spark.kernels.diffusion.loops import add_column_sums
+from ddml_spark.kernels.rows import frozen
 from ddml_spark.stages.ingest import Inputs, Wanted, ingest
 from ddml_spark.store.corpus import Corpus, arrays_of
 from ddml_spark.store.output import Draft
@@ -22,7 +24,7 @@ class _IncomingOnly(Corpus):
     def count_out_degrees(self) -> None:
         degrees = np.zeros(self.n_pages)
         for incoming in map(self.incoming, range(self.n_blocks)):
-            np.add.at(degrees, incoming.indices, incoming.weights if self.weighted else 1.0)
+            add_column_sums(frozen(incoming.indices), frozen(incoming.weights, np.float64), degrees)
         arrays_of(self.location, "out_degrees").save_arrays(degrees=degrees)
 
 
