@@ -20,16 +20,16 @@ def test_pairs_inside_graphs_keep_their_signals_and_other_mentions_go(make_corpu
     assert corpus.n_blocks > 5
 
     src, dst = (members.indices[ends] for ends in all_pairs(members.indptr, np.arange(len(members.indices))))
-    pages, signals = np.arange(len(names)), [each for each in default_signals(whole.holds) if "text" in each.needs]
+    pages, rows = np.unique(src, return_inverse=True)
+    signals = [each for each in default_signals(whole.holds) if "text" in each.needs]
     features = [name for each in signals for name in each.features]
-    rows = (feature_matrix(PairBatch(Sources(view, pages), src, dst), features) for view in (whole, narrow))
-    np.testing.assert_array_equal(*rows)
+    matrices = (feature_matrix(PairBatch(Sources(view, pages), rows, dst), features) for view in (whole, narrow))
+    np.testing.assert_array_equal(*matrices)
 
     def mentions(view):
         sources = Sources(view, pages)
-        forwards, backwards = sources.mentioned.rows, sources.mentioned_by[0]
-        found = set(zip(forwards.entry_rows(), forwards.indices, strict=True))
-        assert found == set(zip(backwards.indices, backwards.entry_rows(), strict=True))
-        return found
+        both_ways = sources.mentioned.rows, sources.mentioned_by[0]
+        return [set(zip(pages[each.entry_rows()], each.indices, strict=True)) for each in both_ways]
 
-    assert set() < mentions(narrow) == mentions(whole) & set(zip(src, dst, strict=True)) < mentions(whole)
+    for kept, every in zip(mentions(narrow), mentions(whole), strict=True):
+        assert set() < kept == every & set(zip(src, dst, strict=True)) < every
