@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from ddml_spark.kernels.compiled import compiled, inlined
-from ddml_spark.kernels.csr import Csr, pair_keys, pairs_of
+from ddml_spark.kernels.csr import Csr, offsets_of, pair_keys, pairs_of
+from ddml_spark.kernels.dealing import dealt
 from ddml_spark.kernels.mentions import LABEL, SHORT
 from ddml_spark.kernels.places import pages_of
 from ddml_spark.kernels.rows import find_entries, frozen
@@ -33,7 +34,9 @@ _MANY_GUESSES, _FEWEST_GUESSES = 0.2, 20  # as a share of the labels, and beyond
 
 
 def tally(mentioned: MentionedPages, first_page: int, links: Csr) -> pa.Table:
-    """(page, form, tallies): a row of bits for each text and form that it counts under. The records get them too.
+    """(key, count), sorted. A key is a page, a form, and bits for the tallies that so many texts count under.
+
+    The records get their bits too.
 
     A text counts under its surest and its first form of a page, or a weak form would share in the links of a strong
     one; under each label; and under any name.
@@ -59,16 +62,15 @@ def tally(mentioned: MentionedPages, first_page: int, links: Csr) -> pa.Table:
     any_bits = bits_of(groups["row"], is_linked) * is_named
     of_page = np.append(any_bits, 0).astype(np.uint8)[find_entries(mentioned.rows, rows, records["page"])]
     records["tallied"] = np.append(bits, 0).astype(np.uint8)[numbers] | of_page << ANY_NAME
-    columns = {
-        "page": (pages, groups["page"][is_named], records["page"][own]),
-        "form": (forms, np.full(is_named.sum(), _ANY_FORM, np.int32), records["form"][own]),
-        "tallies": (
-            bits.astype(np.uint8),
-            any_bits[is_named].astype(np.uint8),
-            np.full(own.sum(), 1 << OWN_USE, np.uint8),
-        ),
-    }
-    return pa.table({name: np.concatenate(pieces) for name, pieces in columns.items()})
+    uses = (
+        (pages, forms, bits),
+        (groups["page"][is_named], _ANY_FORM, any_bits[is_named]),
+        (records["page"][own], records["form"][own], 1 << OWN_USE),
+    )
+    keys = np.concatenate([pair_keys(page, form << len(TALLIES) | marks) for page, form, marks in uses])
+    # Counted here, since most texts mention a page that is named by a common word.
+    keys, counts = np.unique(keys, return_counts=True)
+    return pa.table({"key": keys, "count": counts.astype(np.int32)})
 
 
 @compiled
@@ -102,20 +104,33 @@ def _form_key(record: np.record) -> int:
 
 
 def back_mentions(mentioned: MentionedPages, first_page: int) -> pa.Table:
-    """(page, text) and BACK_DETAILS: each mention as its target sees it."""
+    """(page, text, details): each mention as its target sees it. BACK_DETAILS are the first bytes of `details`."""
     groups = mentioned.groups
     surest = mentioned.occurrences.records.take(groups["surest"])
-    details = surest["sureness"], np.minimum(groups["count"], 255).astype(np.uint8), earliness(surest["position"])
-    columns = {"page": groups["page"], "text": groups["row"] + np.int32(first_page)}
-    return pa.table(columns | dict(zip(BACK_DETAILS, details, strict=True)))
+    details = np.zeros((len(groups), 4), np.uint8)
+    details.T[:-1] = (
+        surest["sureness"],
+        np.minimum(groups["count"], 255).astype(np.uint8),
+        earliness(surest["position"]),
+    )
+    texts = groups["row"] + np.int32(first_page)
+    return pa.table({"page": groups["page"], "text": texts, "details": details.view(np.int32).ravel()})
+
+
+def by_target(rows: pa.Table, pages: range) -> dict[str, np.ndarray]:
+    """The rows of `back_mentions` for a range of pages, as a run for each."""
+    targets = rows["page"].to_numpy() - pages.start
+    offsets = offsets_of(np.bincount(targets, minlength=len(pages)))
+    texts, details = (dealt(rows[name].to_numpy(), targets, offsets) for name in ("text", "details"))
+    return {"offsets": offsets, "texts": texts, "details": details.view(np.uint8).reshape(-1, 4)[:, :-1]}
 
 
 def added_up(rows: pa.Table, pages: range, n_pages: int) -> dict[str, Any]:
     """The forms of a range of pages with their tallies, and the pages' NAME_TRAITS, from the rows of `tally`."""
-    page, form, bits = (column.to_numpy() for column in rows.columns)
-    keys = np.sort(pair_keys(page - pages.start, form << len(TALLIES) | bits))
+    order = np.argsort(keys := rows["key"].to_numpy())
+    keys, counts = keys[order] - (pages.start << 32), rows["count"].to_numpy()[order]
     firsts = np.flatnonzero(np.diff(keys >> len(TALLIES), prepend=-1))
-    totals = [np.append(0, np.cumsum(keys >> bit & 1))[np.append(firsts, len(keys))] for bit in TALLIES]
+    totals = [np.append(0, np.cumsum(counts * (keys >> bit & 1)))[np.append(firsts, len(keys))] for bit in TALLIES]
     tallies = np.diff(np.stack(totals, axis=1), axis=0).astype(np.int32)
     page, form = pairs_of(keys[firsts])
     form >>= len(TALLIES)

@@ -2,21 +2,18 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
+from ddml_spark.engine.exchange import Exchange, Round
 from ddml_spark.engine.joining import join_each, with_running_offsets
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
-from ddml_spark.engine.shuffle import shuffle
-from ddml_spark.kernels.csr import offsets_of
 from ddml_spark.kernels.mentions import NameIndex, find_mentions, guess_language
 from ddml_spark.linking.mentions import group_mentions
 from ddml_spark.linking.occurrences import as_bytes, locate
-from ddml_spark.linking.tallies import BACK_DETAILS, added_up, back_mentions, labels_are_guesses, tally
+from ddml_spark.linking.tallies import added_up, back_mentions, by_target, labels_are_guesses, tally
 from ddml_spark.stages.index.names import index_page_names
 from ddml_spark.store.corpus import Corpus
 from ddml_spark.store.index import Index
@@ -33,36 +30,32 @@ def language_of(corpus: Corpus) -> str | None:
 
 def index_mentions(engine: Engine, index: Index) -> None:
     index_page_names(engine, index)
-    senders = [partial(_read_block, index, block) for block in range(index.corpus.n_blocks)]
-    parts = shuffle(engine, senders, partial(_by_target, index), len(senders), "Finding mentions")
+    n_blocks = index.corpus.n_blocks
+    parts = [engine.scratch() for _ in range(n_blocks)]
+    engine.chain(
+        Round(partial(_read_block, index), n_blocks, "Finding mentions"),
+        Round(partial(_gather, index, parts), n_blocks),
+    )
     engine.call(partial(_join_forms, index, parts))
 
 
-def _read_block(index: Index, block: int) -> tuple[pa.Table, np.ndarray]:
+def _read_block(index: Index, block: int, exchange: Exchange) -> None:
     corpus, first = index.corpus, index.corpus.ids(block).start
     pages = np.arange(first, corpus.ids(block).stop, dtype=np.int32)
     names = NameIndex(**index.arrays("names"))
     found = find_mentions(corpus.text(block), names, index.language, wrapped=not corpus.has_places)
     occurrences = locate(found, pages, corpus.prose(block), corpus.link_places(block))
     mentioned = group_mentions(occurrences, pages, index.n_pages, None, None, labels=False)
-    # Both kinds of row go to the target's block, each with nulls for the other's columns.
-    rows = pa.concat_tables(
-        [tally(mentioned, first, corpus.links(block)), back_mentions(mentioned, first)], promote_options="default"
-    )
+    forms, back = tally(mentioned, first, corpus.links(block)), back_mentions(mentioned, first)
+    exchange.send_runs(forms, np.diff(np.searchsorted(forms["key"].to_numpy() >> 32, corpus.bounds)), "forms")
+    exchange.send(back, np.searchsorted(corpus.bounds[1:], back["page"].to_numpy(), side="right"), "back")
     index.file("mentions", block).save_arrays(**occurrences._replace(records=as_bytes(occurrences.records))._asdict())
-    return rows, np.searchsorted(corpus.bounds[1:], rows["page"].to_numpy(), side="right")
 
 
-def _by_target(index: Index, block: int, rows: pa.Table) -> dict[str, Any]:
-    pages, back = index.corpus.ids(block), rows.select(["page", "text", *BACK_DETAILS]).drop_null()
-    targets = back["page"].to_numpy() - pages.start
-    back = back.take(np.argsort(targets, kind="stable"))
-    index.file("mentioned-by", block).save_arrays(
-        offsets=offsets_of(np.bincount(targets, minlength=len(pages))),
-        texts=back["text"].to_numpy(),
-        details=np.column_stack([back[name].to_numpy() for name in BACK_DETAILS]),
-    )
-    return added_up(rows.select(["page", "form", "tallies"]).drop_null(), pages, index.n_pages)
+def _gather(index: Index, parts: Sequence[Location], block: int, exchange: Exchange) -> None:
+    pages = index.corpus.ids(block)
+    index.file("mentioned-by", block).save_arrays(**by_target(exchange.receive("back"), pages))
+    parts[block].save_arrays(**added_up(exchange.receive("forms"), pages, index.n_pages))
 
 
 def _join_forms(index: Index, parts: Sequence[Location]) -> None:
