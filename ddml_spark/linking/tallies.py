@@ -62,7 +62,7 @@ def tally(mentioned: MentionedPages, first_page: int, links: Csr) -> pa.Table:
     any_bits = bits_of(groups["row"], is_linked) * is_named
     of_page = np.append(any_bits, 0).astype(np.uint8)[find_entries(mentioned.rows, rows, records["page"])]
     records["tallied"] = np.append(bits, 0).astype(np.uint8)[numbers] | of_page << ANY_NAME
-    uses = (
+    uses: tuple = (
         (pages, forms, bits),
         (groups["page"][is_named], _ANY_FORM, any_bits[is_named]),
         (records["page"][own], records["form"][own], 1 << OWN_USE),
@@ -108,11 +108,7 @@ def back_mentions(mentioned: MentionedPages, first_page: int) -> pa.Table:
     groups = mentioned.groups
     surest = mentioned.occurrences.records.take(groups["surest"])
     details = np.zeros((len(groups), 4), np.uint8)
-    details.T[:-1] = (
-        surest["sureness"],
-        np.minimum(groups["count"], 255).astype(np.uint8),
-        earliness(surest["position"]),
-    )
+    details.T[:-1] = surest["sureness"], np.minimum(groups["count"], 255), earliness(surest["position"])
     texts = groups["row"] + np.int32(first_page)
     return pa.table({"page": groups["page"], "text": texts, "details": details.view(np.int32).ravel()})
 

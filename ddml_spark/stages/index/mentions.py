@@ -32,10 +32,8 @@ def index_mentions(engine: Engine, index: Index) -> None:
     index_page_names(engine, index)
     n_blocks = index.corpus.n_blocks
     parts = [engine.scratch() for _ in range(n_blocks)]
-    engine.chain(
-        Round(partial(_read_block, index), n_blocks, "Finding mentions"),
-        Round(partial(_gather, index, parts), n_blocks),
-    )
+    finding = Round(partial(_read_block, index), n_blocks, "Finding mentions")
+    engine.chain(finding, Round(partial(_gather, index, parts), n_blocks))
     engine.call(partial(_join_forms, index, parts))
 
 
