@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test test-all test-wheel lint benchmarks java
+.PHONY: demo test test-all test-wheel lint kernels benchmarks java
 
 demo: .venv/with-connect java
 	$(BIN)/ddml demo --master 'local[*]' --overwrite
@@ -26,6 +26,10 @@ lint: .venv/with-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Tests would otherwise wait for each kernel at its first use.
+kernels: .venv/with-test
+	$(BIN)/ddml compile
 
 benchmarks: .venv/with-benchmarks java
 	$(BIN)/ddml compile --spark
