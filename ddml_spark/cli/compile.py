@@ -16,7 +16,7 @@ from typer import Option
 from ddml_spark.errors import PlatformError
 lazy from ddml_spark.engine.java import class_cache
 lazy from ddml_spark.engine.progress import progress
-lazy from ddml_spark.kernels.caching import own_folder
+lazy from ddml_spark.kernels.cache_folder import own_folder
 lazy from ddml_spark.sources.generated_subjects import NAME_ENDINGS, NAME_STARTS
 lazy from ddml_spark.sources.generated_wiki import write_wiki
 

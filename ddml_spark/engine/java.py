@@ -8,9 +8,10 @@ import sys
 from pathlib import Path
 
 from ddml_spark.errors import SetupError
-lazy from ddml_spark.kernels.caching import own_folder
+from ddml_spark.kernels.cache_folder import own_folder
 
 JAVA = "25"
+JAVA_OPTIONS = "spark.driver.defaultJavaOptions"  # Spark puts them before the user's `extraJavaOptions`
 _INSTALL = (
     "Install OpenJDK 25 with `sudo apt-get install openjdk-25-jre-headless` (or `brew install openjdk@25`, or "
     "`conda install -c conda-forge openjdk=25`), and point JAVA_HOME at it if you have several."

@@ -19,6 +19,8 @@ from ddml_spark.engine.attempts import Receipt, current_attempt
 from ddml_spark.engine.hashing import checksums
 from ddml_spark.errors import DamagedOutput
 
+_LOCAL = pafs.LocalFileSystem()
+
 
 @dataclass(frozen=True, order=True)
 class Location:
@@ -61,7 +63,7 @@ class Location:
 
     def _resolved(self) -> tuple[pafs.FileSystem, str]:
         if self.is_local:
-            return pafs.LocalFileSystem(), self.uri
+            return _LOCAL, self.uri
         scheme, _, rest = self.uri.partition("://")
         authority, _, inside = rest.partition("/")
         filesystem, root = filesystems.connect(scheme, authority)

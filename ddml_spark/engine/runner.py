@@ -17,6 +17,7 @@ lazy from pyspark.sql import SparkSession
 from ddml_spark.config.engine import SUBMITTED, EngineSettings
 from ddml_spark.engine.attempts import Receipt
 from ddml_spark.engine.exchange import Round
+from ddml_spark.engine.java import JAVA_OPTIONS
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.progress import note, progress
 from ddml_spark.engine.threads import chain_on_threads
@@ -25,7 +26,7 @@ lazy from ddml_spark.engine.session import spark_session
 
 _CLUSTER_TASK_MEMORY = 2 << 30
 _LIGHT_ITEMS_A_TASK = 8
-_LIGHT_JVM = {"spark.driver.defaultJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}
+_LIGHT_JVM = {JAVA_OPTIONS: "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}
 # On one machine the cells cross no network, so compressing them only takes time.
 _LOCAL_SHUFFLE = {"spark.shuffle.compress": "false", "spark.buffer.size": str(1 << 20)}
 

@@ -15,11 +15,10 @@ from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
 from ddml_spark.config.engine import SUBMITTED
-from ddml_spark.engine.java import class_cache, find_java
+from ddml_spark.engine.java import JAVA_OPTIONS, class_cache, find_java
 from ddml_spark.engine.progress import note
 from ddml_spark.errors import PlatformError, SetupError
 
-_JAVA_OPTIONS = "spark.driver.defaultJavaOptions"
 _ALWAYS = {"spark.app.name": "ddml", "spark.ui.showConsoleProgress": "false"}
 _EMBEDDED = {
     "spark.driver.bindAddress": "127.0.0.1",
@@ -77,7 +76,7 @@ def _started(master: str, conf: Mapping[str, str]) -> Iterator[SparkSession]:
         # Only spark-submit reads this property. Without it or the variable, executors run their own `python3`.
         os.environ["PYSPARK_PYTHON"] = python
     if class_cache().exists():
-        conf = {**conf, _JAVA_OPTIONS: f'{conf.get(_JAVA_OPTIONS, "")} "-XX:AOTCache={class_cache()}"'}
+        conf = {**conf, JAVA_OPTIONS: f'{conf.get(JAVA_OPTIONS, "")} "-XX:AOTCache={class_cache()}"'}
     note("Starting Spark")
     earlier = set(psutil.Process().children())
     with tempfile.TemporaryFile("w+", errors="replace") as log:

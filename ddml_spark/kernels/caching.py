@@ -7,7 +7,6 @@ processes race to write. These files can be moved, shipped in a wheel and shared
 import os
 import pickle
 import re
-import stat
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -22,6 +21,8 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
+
+from ddml_spark.kernels.cache_folder import own_folder
 
 SHIPPED = Path(__file__).with_name("machine_code")  # filled when a wheel is built
 _ROOT = Path(__file__).parents[2]
@@ -93,31 +94,3 @@ def _digest(text: str) -> str:
 def _folders() -> Iterator[Path]:
     yield SHIPPED
     yield own_folder()
-
-
-@cache
-def own_folder() -> Path:
-    """Where new kernels go."""
-    with suppress(OSError, RuntimeError):
-        if _SETTINGS.CACHE_DIR:
-            os.makedirs(_SETTINGS.CACHE_DIR, exist_ok=True)
-            return Path(_SETTINGS.CACHE_DIR).absolute()
-        if _is_private(folder := Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "ddml")):
-            return folder
-    # There is no home to write to in Spark's image, or under YARN.
-    return Path(private_cache())
-
-
-def private_cache() -> str:
-    """A temporary folder that only this user can write to."""
-    folder = Path(tempfile.gettempdir(), f"ddml-numba-{os.getuid()}")
-    return str(folder) if _is_private(folder) else tempfile.mkdtemp(prefix="ddml-numba-")
-
-
-def _is_private(folder: Path) -> bool:
-    """Make it if need be. What lies in a cache is run, so no other user may write there."""
-    with suppress(FileExistsError):
-        folder.mkdir(mode=0o700, parents=True)
-    found = folder.lstat()
-    is_own = found.st_uid == os.getuid() and stat.S_ISDIR(found.st_mode) and not found.st_mode & 0o077
-    return is_own and os.access(folder, os.W_OK)

@@ -6,12 +6,12 @@ import pyarrow.compute as pc
 
 from ddml_spark.kernels.compiled import compiled
 from ddml_spark.kernels.csr import pair_keys
+from ddml_spark.kernels.mentions import is_name
 from ddml_spark.kernels.places import pages_of
 from ddml_spark.kernels.rows import spans
 from ddml_spark.kernels.sentences import count_characters, sentences_around
 from ddml_spark.kernels.strings import string_buffers, strings_from
 from ddml_spark.linking.mentions import LINKED
-from ddml_spark.linking.occurrences import is_name
 from ddml_spark.linking.pairs import PairBatch
 from ddml_spark.linking.wording import joined
 

@@ -3,11 +3,11 @@
 import numpy as np
 
 from ddml_spark.kernels.csr import Csr, from_pairs, pair_keys
+from ddml_spark.kernels.mentions import is_name
 from ddml_spark.kernels.rows import NO_WEIGHTS, best_pairs, find_entries, heaviest, take_rows
 from ddml_spark.kernels.similarity import KEYWORDS, keyword_index, most_similar
 from ddml_spark.kernels.topology.paths import explore
 from ddml_spark.linking.content import nearest_pages
-from ddml_spark.linking.occurrences import is_name
 from ddml_spark.linking.pairs import Embedded, PairBatch
 from ddml_spark.linking.sources import Sources, View
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ddml_spark.kernels.compiled import compiled, inlined
 from ddml_spark.kernels.csr import Csr, offsets_of, pair_keys
-from ddml_spark.kernels.mentions import GUESS, LABEL, LEFT, PROPER_CAPITAL, RIGHT, SHORT, SUREST
+from ddml_spark.kernels.mentions import LABEL, LEFT, PROPER_CAPITAL, RIGHT, SHORT, SUREST, is_name
 from ddml_spark.kernels.prefetch import prefetch
 from ddml_spark.kernels.rows import frozen, frozen_rows, position_in
 from ddml_spark.linking.hiding import ERASED, HIDDEN, SHOWN
@@ -195,8 +195,8 @@ def _look_up(record: np.record, forms: tuple, shown: tuple, tallies: np.ndarray,
 @inlined
 def _merit(record: np.record, tallies: np.ndarray, at: int, labels: bool, guesses: bool) -> float:
     """How likely these words are to be the link. Only a whole name, or a label that authors have used, can be."""
-    is_name = (record.kind <= SHORT and record.inflection < GUESS) or (guesses and record.form & GUESSED > 0)
-    if record.nested or not (is_name or tallies[at, LABELLED]):
+    names = is_name(record) or (guesses and record.form & GUESSED > 0)
+    if record.nested or not (names or tallies[at, LABELLED]):
         return 0.0
     rate = (tallies[at, LABELLED if labels else LINKED] + _USUAL_RATE[record.sureness]) / (tallies[at, SEEN] + 1)
     return rate * _IN_A_LONGER_NAME if record.capital == PROPER_CAPITAL and record.capitals_beside else rate

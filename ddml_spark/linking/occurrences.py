@@ -6,7 +6,7 @@ import numpy as np
 
 from ddml_spark.kernels.compiled import compiled, inlined
 from ddml_spark.kernels.csr import offsets_of
-from ddml_spark.kernels.mentions import BROKEN, GUESS, MENTION, PROPER_CAPITAL, SHORT, Mentions
+from ddml_spark.kernels.mentions import BROKEN, GUESS, MENTION, PROPER_CAPITAL, SHORT, Mentions, is_name
 from ddml_spark.kernels.places import LinkPlaces, Prose, with_labels
 from ddml_spark.kernels.rows import frozen
 
@@ -33,11 +33,6 @@ class Occurrences(NamedTuple):
     offsets: np.ndarray
     records: np.ndarray
     lengths: np.ndarray
-
-
-def is_name(records: np.ndarray) -> np.ndarray:
-    """Whether the words are the page's title, short title or redirect, perhaps inflected, and no mere guess."""
-    return (records["kind"] <= SHORT) & (records["inflection"] < GUESS)
 
 
 def as_bytes(records: np.ndarray) -> np.ndarray:
@@ -108,7 +103,7 @@ def _names_own_page(records: np.ndarray, at: int, first: int, end: int, page: in
         other -= 1
     while record.page != page and other < end and records[other].start == record.start:
         own = records[other]
-        if own.page == page and own.length == record.length and own.kind <= SHORT and own.inflection < GUESS:
+        if own.page == page and own.length == record.length and is_name(own):
             return True
         other += 1
     return False

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from ddml_spark.kernels.caching import private_cache
+from ddml_spark.kernels.cache_folder import private_cache
 
 # Root ignores permissions until it gives up those rights.
 RIGHTS = "-dac_override,-dac_read_search"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from ddml_spark.kernels.caching import own_folder
+from ddml_spark.kernels.cache_folder import own_folder
 from ddml_spark.sources.generated_wiki import write_wiki
 from ddml_spark.store.corpus import Corpus
 

@@ -1,7 +1,9 @@
 """Diffusion and PageRank on a SciPy matrix."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -16,7 +18,7 @@ from ddml_spark.kernels.diffusion.memory import WIDEST_BATCH, MemoryVectors, Sol
 from ddml_spark.kernels.diffusion.solvers import iterate
 from ddml_spark.kernels.rows import transpose
 
-_PART_ENTRIES, _ENTRIES_A_ROW = 1 << 20, 4  # a row costs as much as so many entries
+_PART_ENTRIES, _ENTRIES_A_ROW = 1 << 19, 4  # a row costs as much as so many entries
 
 
 def alpha_from(alpha: float | None, mu: float | None) -> float:
@@ -99,19 +101,25 @@ def _solve(links: Csr, degrees: np.ndarray, y: np.ndarray, equation: Equation) -
         def scaled(rows: Rows) -> np.ndarray:
             return np.ldexp(sources[rows.pages, columns], -exponents[columns], order="C")
 
-        vectors = MemoryVectors(parts, scaled, len(exponents[columns]), pool.map)
+        vectors = MemoryVectors(parts, scaled, len(exponents[columns]), partial(_map_with, pool))
         vectors.deliver(iterate(vectors, equation), receive)
 
-    with threadpool_limits(1, user_api="blas"), ThreadPoolExecutor(os.cpu_count()) as pool:
+    with threadpool_limits(1, user_api="blas"), ThreadPoolExecutor(len(parts)) as pool:
         for first in range(0, sources.shape[1], WIDEST_BATCH):
             solve_batch(slice(first, first + WIDEST_BATCH))
     return scores.reshape(y.shape)
 
 
+def _map_with(pool: Executor, task: Callable[[Rows], np.ndarray], parts: Sequence[Rows]) -> list[np.ndarray]:
+    """As `pool.map`, but this thread works too. Woken for each result, it would take a third of a short sweep."""
+    others = pool.map(task, parts[1:])
+    return [task(parts[0]), *others]
+
+
 def _cut(links: Csr, degrees: np.ndarray, equation: Equation) -> list[Rows]:
-    """Parts of equal work, in a number that cores can share evenly."""
+    """Parts of equal work, at most one for each core."""
     work = links.indptr + _ENTRIES_A_ROW * np.arange(len(links.indptr))
-    n_parts = 1 << int(work[-1] // (2 * _PART_ENTRIES)).bit_length()
+    n_parts = min(1 + work[-1] // _PART_ENTRIES, os.process_cpu_count() or 1)
     cuts = np.searchsorted(work, np.arange(1, n_parts) * work[-1] // n_parts)
     return [
         Rows(first, [Csr(links.indptr[first : stop + 1], links.indices, links.weights)], degrees[first:stop], equation)

@@ -15,7 +15,7 @@ from ddml_spark.kernels.mentions.index import (
     index_names,
     join_parts,
 )
-from ddml_spark.kernels.mentions.judging import BROKEN, GUESS, MENTION
+from ddml_spark.kernels.mentions.judging import BROKEN, GUESS, MENTION, is_name
 from ddml_spark.kernels.mentions.languages import guess_language
 from ddml_spark.kernels.mentions.names import label_names, redirect_names, title_names
 
@@ -40,6 +40,7 @@ __all__ = [
     "guess_language",
     "index_bits",
     "index_names",
+    "is_name",
     "join_parts",
     "label_names",
     "redirect_names",

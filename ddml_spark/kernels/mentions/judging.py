@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numba.extending import register_jitable
 
 from ddml_spark.kernels.compiled import inlined
 from ddml_spark.kernels.mentions.index import LABEL, SHORT
@@ -39,6 +40,15 @@ MENTION = np.dtype(
         ("company", np.uint8),  # names that start nearby
     ]
 )
+
+
+@register_jitable
+def is_name(match: Record) -> Any:
+    """Whether the words are the page's title, short title or redirect, perhaps inflected, and no mere guess.
+
+    Kernels pass one MENTION, and NumPy code an array of them.
+    """
+    return (match["kind"] <= SHORT) & (match["inflection"] < GUESS)
 
 
 @inlined
@@ -108,4 +118,4 @@ def keep_surest(found: np.ndarray, count: int, covered: int, longest: int) -> in
 
 @inlined
 def _doubt(match: Record) -> int:
-    return (match.kind > SHORT or match.inflection >= GUESS) << 8 | match.inflection
+    return (not is_name(match)) << 8 | match.inflection

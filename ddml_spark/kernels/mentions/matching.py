@@ -6,7 +6,16 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from ddml_spark.kernels.compiled import inlined
 from ddml_spark.kernels.mentions.index import FEW, LABEL, SHORT, NameIndex, may_hold, sieve_cell
 from ddml_spark.kernels.mentions.inflection import Words
-from ddml_spark.kernels.mentions.judging import BROKEN, GUESS, MENTION, Record, extent_of, inflection_of, keep_surest
+from ddml_spark.kernels.mentions.judging import (
+    BROKEN,
+    GUESS,
+    MENTION,
+    Record,
+    extent_of,
+    inflection_of,
+    is_name,
+    keep_surest,
+)
 from ddml_spark.kernels.mentions.phrases import (
     AS_LABEL,
     EXACT,
@@ -30,6 +39,7 @@ _SPACE, _COMMA = b" ,"
 # What is known of each word as a name by itself. Where nothing touches it, its matches are always the same, so those
 # from its first such place, `singles[first : first + count]`, are copied and the index is not read again.
 _ALONE = np.dtype([("first", np.int32), ("count", np.int16), ("forms", np.uint8)], align=True)
+_UNKNOWN = -1  # the count of a word that has not stood free yet
 
 
 def match_names(tokens: Tokens, words: Words, index: NameIndex) -> tuple[np.ndarray, np.ndarray]:
@@ -58,7 +68,7 @@ def _match(
 ) -> bool:
     """Whether the mentions fit in `found`."""
     for word in range(len(alone)):
-        alone[word].forms, alone[word].count = _likely_forms(index, no_words(), words.hashes, word), -1
+        alone[word].forms, alone[word].count = _likely_forms(index, no_words(), words.hashes, word), _UNKNOWN
     count = n_singles = 0
     for row in range(len(offsets) - 1):
         text = tokens.data[tokens.offsets[row] : tokens.offsets[row + 1]]
@@ -76,22 +86,36 @@ def _match(
             if max(count, n_singles) + 2 * _MOST_A_TOKEN >= len(found):
                 return False
             here, is_free = found[count:], words.next_reading[word] < 0 and _is_free(text, token)
-            is_known, n_found, longest = is_free and known.count >= 0, 0, 0
-            for at in range(known.first, known.first + known.count if is_known else known.first):
-                here[n_found] = singles[at]
-                here[n_found].start, here[n_found].position, n_found = token.start, first, n_found + 1
+            is_known, longest = is_free and known.count != _UNKNOWN, 0
+            n_found = _recall(known, singles, token, first, here) if is_known else _UNKNOWN
             if goes_on or not is_known:
-                n_found = _match_at(text, records, first, words, index, table, alone, here, n_found if is_known else -1)
+                n_found = _match_at(text, records, first, words, index, table, alone, here, n_found)
             if is_free and not is_known:
-                known.first, known.count = n_singles, 0
-                while known.count < n_found and here[known.count].words == 1:
-                    singles[n_singles], n_singles, known.count = here[known.count], n_singles + 1, known.count + 1
+                n_singles = _remember(known, singles, n_singles, here[:n_found])
             for at in range(n_found):
-                longest = max(longest, here[at].words * _is_sure(here[at]))
+                longest = max(longest, here[at].words * is_name(here[at]))
             n_kept = keep_surest(here, n_found, reach - first + 1, longest)
             count, reach = count + n_kept, max(reach, first + longest - 1)
         offsets[row + 1] = count
     return True
+
+
+@inlined
+def _recall(known: Record, singles: np.ndarray, token: Record, position: int, found: np.ndarray) -> int:
+    """Fill in a known word's own matches at this token, and return their number."""
+    for at in range(known.count):
+        found[at] = singles[known.first + at]
+        found[at].start, found[at].position = token.start, position
+    return int(known.count)
+
+
+@inlined
+def _remember(known: Record, singles: np.ndarray, n_singles: int, found: np.ndarray) -> int:
+    """Keep the matches of one word, which come first in `found`. Returns the new number of singles."""
+    known.first, known.count = n_singles, 0
+    while known.count < len(found) and found[known.count].words == 1:
+        singles[n_singles], n_singles, known.count = found[known.count], n_singles + 1, known.count + 1
+    return n_singles
 
 
 @inlined
@@ -110,7 +134,7 @@ def _read_ahead(
     for first in range(n_firsts):
         known = alone[tokens[first].word]
         prefetch(singles, known.first)
-        news[np.uint64(n_new)], n_new = first, n_new + (known.count < 0)
+        news[np.uint64(n_new)], n_new = first, n_new + (known.count == _UNKNOWN)
     for n_before in range(_WORDS_AHEAD):
         for first in firsts[:n_firsts] if n_before else news[:n_new]:
             phrase, word = _phrase_at(tokens, first, n_before, hashes)
@@ -181,8 +205,8 @@ def _match_at(
     found: np.ndarray,
     n_copied: int,
 ) -> int:
-    """Fill in the matches that start at a token, and return their number. Unless `n_copied` is -1, `found` starts with
-    those of one word."""
+    """Fill in the matches that start at a token, and return their number. `found` starts with `n_copied` of one
+    word, unless those are _UNKNOWN."""
     count, n_labels, named = max(n_copied, 0), 0, 0  # `named` has a bit for each number of words that spell a name
     for at in range(count):
         n_labels += found[at].kind == LABEL
@@ -192,7 +216,7 @@ def _match_at(
         for last in range(first, min(len(tokens), first + MAX_TOKENS)):
             token, n_words = tokens[last], last + 1 - first
             if last == first:
-                word, likely = reading, alone[reading].forms * (n_copied < 0)
+                word, likely = reading, alone[reading].forms * (n_copied == _UNKNOWN)
             else:
                 word, gaps = token.word, gaps | token.gap
                 key = continuation_key(phrase, words.hashes[word])
@@ -224,14 +248,9 @@ def _match_at(
                     match.start, match.length, match.position, match.words = start, end - start, first, n_words
                     match.ahead, match.rivals = name.ahead + taken_by_closer, name.rivals
                     match.case_differs = case != name.case
-                    if _is_sure(match):
+                    if is_name(match):
                         taken = True
                         named |= (inflection == 0) << n_words
             phrase = extended(phrase, words.hashes[word])
         reading = words.next_reading[reading]
     return count
-
-
-@inlined
-def _is_sure(match: Record) -> bool:
-    return match.kind <= SHORT and match.inflection < GUESS

@@ -21,6 +21,8 @@ from ddml_spark.sources.mediawiki import languages, reasons
 from ddml_spark.sources.mediawiki.site import Site
 
 _PLACE_COLUMNS = ("start", "stop", "line", "column", "in_prose")
+# Rare kinds of link return early, since for one page each call to Arrow costs more than parsing it.
+_NO_FALLBACKS = pa.schema(dict.fromkeys(("name", "target"), pa.large_string())).empty_table()
 
 
 class Article(NamedTuple):
@@ -67,11 +69,14 @@ class ArticleReader:
         self.transliteration = languages.transliteration(site.language)
 
     def parse(self, wikitext: pa.Array) -> Parsed:
-        """A page in a category of disambiguation pages is one, too."""
         parsed = parse_wikitext(wikitext, self.dialect)
-        links, joins = parsed.links, is_membership(parsed.links)
-        parsed.properties[links.page[joins][self.site.disambiguates(links.title.filter(joins))]] |= DISAMBIGUATION
-        return parsed._replace(links=self._past_my_language(links))
+        return parsed._replace(links=self._past_my_language(parsed.links))
+
+    def properties(self, parsed: Parsed) -> np.ndarray:
+        """The parser's, but a page in a category of disambiguation pages is one, too."""
+        links, joins, found = parsed.links, is_membership(parsed.links), parsed.properties.copy()
+        found[links.page[joins][self.site.disambiguates(links.title.filter(joins))]] |= DISAMBIGUATION
+        return found
 
     def links(
         self, names: pa.Array, links: Links, chosen: np.ndarray, dropped: Counter[str]
@@ -108,13 +113,15 @@ class ArticleReader:
     def _annotations(self, targets: pa.Array) -> pa.Table:
         """`[[Located in::Peru]]` links to Peru under Semantic MediaWiki. Elsewhere `Std::map` may be a title."""
         written = targets.filter(pc.match_substring(targets, "::"))
+        if not len(written):
+            return _NO_FALLBACKS
         namespaces, titles = split_titles(pc.replace_substring_regex(written, "^.*::", ""), self.dialect.titles)
         return _fallbacks(written, self.site.full_names(namespaces, titles)).filter(self.site.has_chosen(namespaces))
 
     def _other_scripts(self, targets: pa.Array, names: pa.Array) -> pa.Table:
         """A link and a page that differ in script meet at their common spelling."""
         if not self.transliteration:
-            return _fallbacks(names[:0], names[:0])
+            return _NO_FALLBACKS
         written = pc.unique(targets)
         onward = _fallbacks(written, self.transliteration.apply(written))
         both = pa.concat_tables([onward, _fallbacks(self.transliteration.apply(names), names)])
@@ -129,8 +136,8 @@ def _with_subpages(sources: pa.Array, targets: pa.Array) -> tuple[pa.Array, pa.T
     """Dumps do not say whether `[[/Sub]]` and `[[../Other]]` are relative, so that falls back on the literal."""
     is_relative = pc.or_(pc.starts_with(targets, "/"), pc.starts_with(targets, "../"))
     written = targets.filter(is_relative)
+    if not len(written):
+        return targets, _NO_FALLBACKS
     pairs = zip(sources.filter(is_relative).to_pylist(), written.to_pylist(), strict=True)
     resolved = pa.array([posixpath.normpath(f"{source}/{target}") for source, target in pairs], targets.type)
-    if len(resolved):
-        targets = pc.replace_with_mask(targets, is_relative, resolved)
-    return targets, _fallbacks(resolved, written)
+    return pc.replace_with_mask(targets, is_relative, resolved), _fallbacks(resolved, written)

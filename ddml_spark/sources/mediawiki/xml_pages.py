@@ -50,7 +50,8 @@ class PageReader:
         redirects, articles = is_chosen & is_redirect, is_chosen & ~is_redirect
         part.redirects = self._redirects(xml, pages.take(redirects), wikitext.filter(redirects), part.dropped)
 
-        text, prose, links, properties = self.articles.parse(wikitext)
+        parsed = self.articles.parse(wikitext)
+        text, prose, links, properties = parsed.text, parsed.prose, parsed.links, self.articles.properties(parsed)
         columns = {"name": pages.name, "text": text, "title": pages.title, "revision": pages.records["revision"]}
         columns |= {"prose": prose.to_arrow(), "is_target": properties & DISAMBIGUATION == 0}
         part.pages = pa.table(columns).filter(articles)

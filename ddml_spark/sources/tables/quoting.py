@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.delimited import BACKSLASH, QUOTE, Dialect, Rows, standardise
-from ddml_spark.sources.tables.blocks import Range, even_ranges, on_lines, read_range
+from ddml_spark.sources.tables.blocks import Range, even_ranges, holds_any, on_lines, read_range
 from ddml_spark.sources.tables.source import Source, Spread
 
 
@@ -58,8 +58,11 @@ def survey(spread: Spread, source: Source, dialect: Dialect, start: int, has_num
 
 
 def _scan(source: Source, dialect: Dialect, first: int, has_numbers: bool, rows: Range) -> _Lines:
-    data = read_range(source, rows := on_lines(source, first, rows))
-    scans = {}
+    rows, scans = on_lines(source, first, rows), {}
+    may_have_commas = has_numbers and dialect.delimiter != ord(",")
+    if not holds_any(source, rows, b'",' if may_have_commas else b'"'):
+        return _Lines(rows.start, False, scans)
+    data = read_range(source, rows)
     quoted = dialect._replace(quote=QUOTE, fewest=0, width=0)
     for inside in (False, True) if b'"' in data else ():
         scans[QUOTE, inside] = scan = standardise(data, quoted, inside)._replace(data=b"")
