@@ -17,7 +17,7 @@ import typer
 
 from ddml_spark.engine.progress import showing_progress
 from ddml_spark.errors import DdmlError, PlatformError, SetupError, explained, printable
-from ddml_spark.kernels.importing import spare_unused
+from ddml_spark.kernels.importing import collect_seldom, spare_unused
 lazy from ddml_spark.config.engine import SUBMITTED
 
 _COMMANDS = {
@@ -78,9 +78,8 @@ def main(arguments: list[str] | None = None) -> None:
     logging.getLogger().addHandler(logging.NullHandler())
     # Commands hand Spark only Arrow batches.
     warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
-    # Numba's imports make so many objects that walking them, while they load and at exit, would take half a second.
-    gc.set_threshold(20_000)
-    atexit.register(gc.freeze)
+    collect_seldom()
+    atexit.register(gc.freeze)  # spares a last walk of all objects
     app.callback()(spare_unused)
     try:
         app(arguments, prog_name="ddml")

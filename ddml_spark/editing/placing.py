@@ -57,11 +57,8 @@ def with_links(source: str, ingested: Rendering, edits: Sequence[Edit], markup: 
     """The source with the links that can be written, and what became of each. `source` has no byte-order mark."""
     if (rendering := markup.render(source)) is None:
         return source, dict.fromkeys(edits, "the page cannot be read")
-    page = _Page(source.split("\n"), rendering, ingested, markup)
-    # Rendering is the cost, and nearly always every link works in its first spelling.
-    written = page.link_at_once(edits)
-    outcomes = {edit: Outcome.WRITTEN if edit in written else page.link(edit) for edit in edits}
-    return "\n".join(page.lines), outcomes
+    placing = Placing(source, rendering, ingested, edits, markup)
+    return placing.finish(markup.render(placing.draft) if placing.draft != source else None)
 
 
 class _Change(NamedTuple):
@@ -71,44 +68,52 @@ class _Change(NamedTuple):
     spelling: str
 
 
-@dataclass
-class _Page:
-    lines: list[str]
-    now: Rendering
-    ingested: Rendering
-    markup: Markup
+class Placing:
+    """Rendering is the cost, and nearly always every link works in its first spelling. So `draft` has them all: the
+    first edit for each target that has a place and a spelling. `finish` takes its rendering."""
 
-    def link(self, edit: Edit) -> str:
+    def __init__(self, source: str, now: Rendering, ingested: Rendering, edits: Sequence[Edit], markup: Markup) -> None:
+        self._source, self._now, self._ingested, self._edits, self._markup = source, now, ingested, edits, markup
+        firsts: dict[str, _Change] = {}
+        for edit in edits:
+            if not self._links_to(edit.dst) and (place := _find(edit, ingested, now)):
+                for spelling in islice(markup.spellings(edit.anchor, edit.dst), 1):
+                    firsts.setdefault(edit.dst, _Change(edit, *place, spelling))
+        self._drafted = list(firsts.values())
+        self.draft = self._changed(self._drafted)
+
+    def finish(self, draft: Rendering | None) -> tuple[str, dict[Edit, str]]:
+        """As `with_links`. Unless the draft is sound, the links are tried one by one."""
+        written = {change.edit for change in self._drafted} if self._keep(self._drafted, self.draft, draft) else set()
+        outcomes = {edit: Outcome.WRITTEN if edit in written else self._link(edit) for edit in self._edits}
+        return self._source, outcomes
+
+    def _link(self, edit: Edit) -> str:
         if self._links_to(edit.dst):
             return Outcome.PRESENT
-        if not (place := _find(edit, self.ingested, self.now)):
+        if not (place := _find(edit, self._ingested, self._now)):
             return Outcome.MOVED
-        changes = (_Change(edit, *place, spelling) for spelling in self.markup.spellings(edit.anchor, edit.dst))
-        return Outcome.WRITTEN if any(self._attempt([change]) for change in changes) else Outcome.UNSAFE
-
-    def link_at_once(self, edits: Sequence[Edit]) -> set[Edit]:
-        """Those that were written: the first edit for each target that has a place and a spelling, or none."""
-        changes: dict[str, _Change] = {}
-        for edit in edits:
-            if not self._links_to(edit.dst) and (place := _find(edit, self.ingested, self.now)):
-                for spelling in islice(self.markup.spellings(edit.anchor, edit.dst), 1):
-                    changes.setdefault(edit.dst, _Change(edit, *place, spelling))
-        is_written = len(changes) > 1 and self._attempt(list(changes.values()))
-        return {change.edit for change in changes.values() if is_written}
+        for spelling in self._markup.spellings(edit.anchor, edit.dst):
+            source = self._changed(changes := [_Change(edit, *place, spelling)])
+            if self._keep(changes, source, self._markup.render(source)):
+                return Outcome.WRITTEN
+        return Outcome.UNSAFE
 
     def _links_to(self, page: str) -> bool:
-        return any(link.page == page for link in self.now.links)
+        return any(link.page == page for link in self._now.links)
 
-    def _attempt(self, changes: list[_Change]) -> bool:
-        """Keep the changes if the page gains their links and nothing else."""
-        lines = self.lines.copy()
+    def _changed(self, changes: list[_Change]) -> str:
+        lines = self._source.split("\n")
         for edit, _, column, spelling in sorted(changes, key=lambda change: -change.column):
             line = lines[edit.line - 1]
             lines[edit.line - 1] = line[: column - 1] + spelling + line[column - 1 + len(edit.anchor) :]
-        edited = self.markup.render("\n".join(lines))
-        if edited is None or not _only_gains(self.now, edited, {change.link for change in changes}):
+        return "\n".join(lines)
+
+    def _keep(self, changes: list[_Change], source: str, edited: Rendering | None) -> bool:
+        """Keep the changed source if the page gains their links and nothing else."""
+        if edited is None or not _only_gains(self._now, edited, {change.link for change in changes}):
             return False
-        self.lines, self.now = lines, edited
+        self._source, self._now = source, edited
         return True
 
 

@@ -2,14 +2,39 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ddml_spark.editing.edits import Edit, Outcome
-from ddml_spark.editing.placing import PlacedLink, Rendering
+from ddml_spark.editing.placing import PlacedLink, Placing, Rendering
 from ddml_spark.editing.styles import percent_encoded
-from ddml_spark.sources.mediawiki import parse_article
+from ddml_spark.sources.mediawiki import parse_articles
+
+
+class Editable(NamedTuple):
+    title: str
+    source: str
+    ingested: Rendering
+    edits: Sequence[Edit]
+
+
+def with_wiki_links(site: Mapping[str, Any], articles: Sequence[Editable]) -> list[tuple[str, dict[Edit, str]]]:
+    """`with_links` for each article. They are parsed together, and so are their drafts."""
+    titles = [article.title for article in articles]
+    renderings = _rendered([article.source for article in articles], site, titles)
+    placings = [
+        Placing(source, now, ingested, edits, Wikitext(site, title))
+        for (title, source, ingested, edits), now in zip(articles, renderings, strict=True)
+    ]
+    drafts = _rendered([placing.draft for placing in placings], site, titles)
+    return list(map(Placing.finish, placings, drafts, strict=True))
+
+
+def _rendered(sources: Sequence[str], site: Mapping[str, Any], titles: Sequence[str]) -> Iterator[Rendering]:
+    for text, prose, links, _, categories in parse_articles(sources, site, titles):
+        placed = map(PlacedLink, *(links[name].to_pylist() for name in ("start", "stop", "dst")), strict=True)
+        yield Rendering(text.encode(), np.column_stack(prose[1:]), list(placed), tuple(categories))
 
 
 @dataclass(frozen=True)
@@ -18,9 +43,7 @@ class Wikitext:
     title: str
 
     def render(self, source: str) -> Rendering:
-        article = parse_article(source, self.site, self.title)
-        links = list(map(PlacedLink, *article.links.select(["start", "stop", "dst"]).to_pydict().values(), strict=True))
-        return Rendering(article.text.encode(), np.column_stack(article.prose[1:]), links, tuple(article.categories))
+        return next(_rendered([source], self.site, [self.title]))
 
     def spellings(self, anchor: str, dst: str) -> Iterator[str]:
         """Only the wiki's language says which letters may trail a link, so `render` decides.

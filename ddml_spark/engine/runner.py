@@ -29,6 +29,7 @@ _LIGHT_ITEMS_A_TASK = 8
 _LIGHT_JVM = {JAVA_OPTIONS: "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}
 # On one machine the cells cross no network, so compressing them only takes time.
 _LOCAL_SHUFFLE = {"spark.shuffle.compress": "false", "spark.buffer.size": str(1 << 20)}
+_OWN_DAEMON = {"spark.python.daemon.module": "ddml_spark.engine.daemon"}
 
 
 class _Writing(NamedTuple):
@@ -116,9 +117,10 @@ class Engine:
     def spark(self) -> SparkSession:
         """The given session, or one that starts now and stops with the engine."""
         if self._session is None:
-            # Unless it has JARs to run, the JVM only hands out tasks, which its optimising compiler would slow down.
             master = self.settings.master or "local[*]"
+            # Unless it has JARs to run, the JVM only hands out tasks, which its optimising compiler would slow down.
             ours = {} if self.packages else _LIGHT_JVM | (_LOCAL_SHUFFLE if master.startswith("local") else {})
+            ours |= _OWN_DAEMON if _is_embedded(master) else {}
             started = spark_session(master, ours | self._spark_conf, self.packages)
             self._session = self._cleanup.enter_context(started)
         return self._session
@@ -143,7 +145,7 @@ class Engine:
         master = self.settings.master or SUBMITTED
         if master == SUBMITTED:
             master = "sc://" if is_connect(self.spark) else str(self.spark.sparkContext.master)
-        return master.partition("[")[0] != "local"
+        return not _is_embedded(master)
 
     @property
     def workers(self) -> int:
@@ -238,6 +240,10 @@ def _clear(scratch: Location) -> None:
     # After an interrupt a task may still be writing; the next run clears what it leaves.
     with suppress(OSError):
         scratch.remove()
+
+
+def _is_embedded(master: str) -> bool:
+    return master.partition("[")[0] == "local"
 
 
 def _cores() -> int:

@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO
@@ -110,10 +111,18 @@ def _output_to(log: IO[str]) -> Iterator[None]:
             os.close(original)
 
 
+def _release_accumulators(context: SparkContext) -> None:
+    """Their server takes up to a second to notice that it should stop, and `stop` would wait for it."""
+    if server := vars(context).pop("_accumulatorServer", None):
+        server.handle_error = lambda *_: None  # the JVM may hang up first
+        threading.Thread(target=server.shutdown, daemon=True).start()
+
+
 def _stop_jvm(earlier: set[psutil.Process]) -> None:
     """PySpark leaves its JVM running until Python exits, and a later session could not change its JARs."""
     with suppress(Py4JError, OSError):
         if session := SparkSession._instantiatedSession:
+            _release_accumulators(session.sparkContext)
             session.stop()
     if gateway := SparkContext._gateway:
         gateway.shutdown()

@@ -1,5 +1,6 @@
-"""Keeping a library from importing a slow one that it only probes for."""
+"""Shortening imports, mainly by keeping a library from importing a slow one that it only probes for."""
 
+import gc
 import sys
 import threading
 from collections.abc import Iterator
@@ -36,6 +37,11 @@ def hidden(*modules: str) -> Iterator[None]:
         yield
     finally:
         sys.meta_path = [finder for finder in sys.meta_path if finder is not refusal]
+
+
+def collect_seldom() -> None:
+    """Numba's imports make so many objects that walking them while they load would take half a second."""
+    gc.set_threshold(20_000)
 
 
 def spare_unused() -> None:

@@ -24,6 +24,10 @@ class Prose(NamedTuple):
     line: np.ndarray
     column: np.ndarray
 
+    def of_page(self, page: int) -> Prose:
+        first, stop = self.offsets[page : page + 2].tolist()
+        return Prose(np.array([0, stop - first]), *(column[first:stop] for column in self[1:]))
+
     def to_arrow(self) -> pa.LargeListArray:
         return pa.LargeListArray.from_arrays(self.offsets, pa.StructArray.from_arrays(self[1:], fields=list(SPAN)))
 

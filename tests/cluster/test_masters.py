@@ -23,6 +23,7 @@ def test_embedded_spark_from_an_environment_that_is_not_active(dump, local_run, 
     done = subprocess.run(run, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "warn" not in (done.stdout + done.stderr).lower()
+    assert "Traceback" not in done.stderr
     assert differences(tmp_path / "run", local_run) == []
 
 

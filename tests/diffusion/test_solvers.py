@@ -40,6 +40,15 @@ def test_figure_3_of_the_paper(links, alpha, entries):
     assert {a + b: inverse[names.index(a), names.index(b)] for a, b in entries} == pytest.approx(entries, abs=6e-5)
 
 
+@given(directed_graphs)
+def test_any_number_of_cores_gives_the_pagerank_of_one(links):
+    expected = pagerank(links)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("ddml_spark.kernels.diffusion.matrices._PART_ENTRIES", 1)
+        patch.setattr("os.process_cpu_count", lambda: 5)
+        assert pagerank(links) == pytest.approx(expected, abs=1e-12)
+
+
 @given(directed_graphs, st.booleans())
 def test_pagerank_agrees_with_networkx_and_sums_to_one(links, personalised):
     y = np.arange(len(links)) % 3 if personalised else None

@@ -160,6 +160,12 @@ def test_a_large_file_is_cut_into_splits(engine, saved):
     assert len(read_tables(engine, "docs", str(path), load_settings({"ingest.split_bytes": 140})).splits) >= 10
 
 
+def test_a_first_quote_is_found_however_late(rows_in, saved, monkeypatch):
+    monkeypatch.setattr(blocks, "_COPY_BYTES", 16)
+    rows = rows_in("docs", saved("name,text\n" + "a,plain\n" * 50 + 'b,"two\nlines, here"\n'))
+    assert rows[-2:] == [("a", "plain"), ("b", "two\nlines, here")]
+
+
 def test_an_endless_row_is_refused(rows_in, saved, monkeypatch):
     monkeypatch.setattr(blocks, "MAX_ROW_BYTES", 100)
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 50)

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from wiki_samples import MARKS, export, page, spans_of
 
-from ddml_spark.sources.mediawiki import parse_article
+from ddml_spark.sources.mediawiki import parse_article, parse_articles
 from ddml_spark.sources.mediawiki.site import Site
 from ddml_spark.store.corpus import Corpus
 
@@ -93,6 +93,16 @@ def test_in_any_markup_each_span_is_the_source_at_its_place(wikitext):
     assert bounds == sorted(bounds)
     assert max(bounds, default=0) <= len(article.text.encode())
     assert not any(set(words) & set("[]{}|<\r\n") for words, _ in spans_of(wikitext))
+
+
+@given(st.lists(st.lists(st.sampled_from([*MARKS, "[[Category:C]]", "[[/Sub]]"]), max_size=9).map("".join), max_size=5))
+def test_articles_parsed_together_are_as_each_alone(wikitexts):
+    def facts(article):
+        return article.text, [each.tolist() for each in article.prose], article.links.to_pylist(), article.categories
+
+    titles = [f"T{number}" for number in range(len(wikitexts))]
+    alone = [facts(parse_article(wikitext, None, title)) for wikitext, title in zip(wikitexts, titles, strict=True)]
+    assert list(map(facts, parse_articles(wikitexts, None, titles))) == alone
 
 
 def test_a_corpus_keeps_the_places_and_reads_a_draft_as_it_read_its_pages(attempt):

@@ -4,8 +4,9 @@ import json
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import pairwise, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ddml_spark.kernels.places import Prose
-from ddml_spark.kernels.strings import as_strings
+from ddml_spark.kernels.strings import as_strings, contiguous
 from ddml_spark.kernels.wikitext.dialect import DISAMBIGUATION
 from ddml_spark.kernels.wikitext.parse import Links, Parsed, parse_wikitext
 from ddml_spark.kernels.wikitext.titles import CATEGORY, INVALID, OTHER_LANGUAGE, OTHER_WIKI, SPECIAL, split_titles
@@ -40,12 +41,25 @@ def parse_article(wikitext: str, site: Mapping[str, Any] | None = None, title: s
     >>> article.text, article.links.to_pylist()
     ('Life\\nMost bees sting.', [{'dst': 'Bee', 'start': 10, 'stop': 14, 'line': 2, 'column': 6, 'in_prose': True}])
     """
-    reader, names = _reader_for(json.dumps(site)), as_strings(pa.array([title]))
-    parsed = reader.parse(pa.array([wikitext.removeprefix("\ufeff")]))
+    return parse_articles([wikitext], site, [title])[0]
+
+
+def parse_articles(wikitexts: Sequence[str], site: Mapping[str, Any] | None, titles: Sequence[str]) -> list[Article]:
+    """A short text alone takes several times as long as among others. Each gets the `fallbacks` of all."""
+    reader, names = _reader_for(json.dumps(site)), as_strings(pa.array(titles))
+    parsed = reader.parse(pa.array([each.removeprefix("\ufeff") for each in wikitexts], pa.large_string()))
     joins = is_membership(parsed.links)
     links, fallbacks = reader.links(names, parsed.links, ~joins, Counter())
-    categories = parsed.links.title.filter(joins).to_pylist()
-    return Article(parsed.text[0].as_py(), parsed.prose, links.drop_columns("src"), fallbacks, categories)
+    places, categories = links.drop_columns("src"), parsed.links.title.filter(joins).to_pylist()
+
+    def runs(pages: np.ndarray) -> Iterator[slice]:
+        return starmap(slice, pairwise(np.searchsorted(pages, np.arange(len(titles) + 1)).tolist()))
+
+    own_links, own_categories = runs(contiguous(links["src"]).indices.to_numpy()), runs(parsed.links.page[joins])
+    return [
+        Article(text, parsed.prose.of_page(page), places[next(own_links)], fallbacks, categories[next(own_categories)])
+        for page, text in enumerate(parsed.text.to_pylist())
+    ]
 
 
 @lru_cache(maxsize=4)

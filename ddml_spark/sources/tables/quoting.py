@@ -58,7 +58,7 @@ def survey(spread: Spread, source: Source, dialect: Dialect, start: int, has_num
 
 
 def _scan(source: Source, dialect: Dialect, first: int, has_numbers: bool, rows: Range) -> _Lines:
-    rows, scans = on_lines(source, first, rows), {}
+    rows, scans = on_lines(source, first, rows), dict[tuple[int, bool], Rows]()
     may_have_commas = has_numbers and dialect.delimiter != ord(",")
     if not holds_any(source, rows, b'",' if may_have_commas else b'"'):
         return _Lines(rows.start, False, scans)

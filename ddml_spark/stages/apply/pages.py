@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import batched
 from typing import NamedTuple
 
 import numpy as np
@@ -10,20 +11,21 @@ import pyarrow.compute as pc
 
 from ddml_spark.config import load_settings
 from ddml_spark.editing.edits import Edit, Edited
-from ddml_spark.editing.placing import Rendering, with_links
+from ddml_spark.editing.placing import Rendering
 from ddml_spark.engine.location import Location
 from ddml_spark.engine.runner import Engine
 from ddml_spark.errors import DdmlError
 from ddml_spark.kernels.strings import as_strings
 from ddml_spark.store.corpus import Corpus
 lazy from ddml_spark.editing.notes import NoteEditor
-lazy from ddml_spark.editing.wikitext import Wikitext, with_plain_links
+lazy from ddml_spark.editing.wikitext import Editable, with_plain_links, with_wiki_links
 lazy from ddml_spark.sources.markdown.collection import Collection, printable
 lazy from ddml_spark.sources.mediawiki import read_revisions
 lazy from ddml_spark.stages.ingest.finding import dumps_among
 
 _NOT_IN_A_FILE_NAME = re.compile(r"[^\w.,()'-]+")
 _LONGEST_STEM = 50  # characters, of up to four bytes
+_AT_ONCE = 100  # articles
 
 
 class Page(NamedTuple):
@@ -89,10 +91,15 @@ class Origins:
         if not (dumps := dumps_among(self._files())):
             raise DdmlError(f"The dump that holds the wikitext is no longer at {self.corpus.inputs[0]}. Put it back.")
         waiting = {page.name: page for page in pages}
-        for title, wikitext, revision in read_revisions(engine, dumps, list(waiting), self.settings):
-            page, markup = waiting.pop(title), Wikitext(self.corpus.manifest["site"], title)
-            after, outcomes = with_links(wikitext, self._ingested(page), page.edits, markup)
-            yield page, Edited(title, page.file_name(".wiki"), outcomes, wikitext.encode(), after.encode(), revision)
+        for revisions in batched(read_revisions(engine, dumps, list(waiting), self.settings), _AT_ONCE, strict=False):
+            found = [waiting.pop(title) for title, _, _ in revisions]
+            articles = [
+                Editable(title, wikitext, self._ingested(page), page.edits)
+                for page, (title, wikitext, _) in zip(found, revisions, strict=True)
+            ]
+            linked = with_wiki_links(self.corpus.manifest["site"], articles)
+            for page, (title, before, revision), (after, outcomes) in zip(found, revisions, linked, strict=True):
+                yield page, Edited(title, page.file_name(".wiki"), outcomes, before.encode(), after.encode(), revision)
         for page in waiting.values():
             yield page, Edited(page.name, page.file_name(".wiki"), dict.fromkeys(page.edits, "the dump lacks the page"))
 
@@ -109,5 +116,4 @@ class Origins:
     def _ingested(self, page: Page) -> Rendering:
         block = int(np.searchsorted(self.corpus.bounds, page.id, "right")) - 1
         (text, prose), row = self._block(block), page.id - self.corpus.ids(block).start
-        spans = slice(*prose.offsets[row : row + 2])
-        return Rendering(text[row].as_py().encode(), np.column_stack([column[spans] for column in prose[1:]]))
+        return Rendering(text[row].as_py().encode(), np.column_stack(prose.of_page(row)[1:]))
