@@ -5,6 +5,7 @@ import gc
 import math
 import sys
 import threading
+import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -15,6 +16,7 @@ from types import LazyImportType
 from typing import Any
 
 from py4j.protocol import Py4JError
+from pyspark import StatusTracker
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 from pyspark.sql.functions import spark_partition_id
@@ -28,6 +30,7 @@ from ddml_spark.errors import DdmlError, PlatformError, SetupError, explained
 
 _ANY_REAL_LIMIT = 10_000
 _UNLIMITED_CORES = 64  # what plans count on where dynamic allocation has no limit
+_SECONDS_TO_DIE = 5  # Spark gives a cancelled Python worker 2
 
 # A closure is pickled with the globals that it names, and a lazy import that has yet to run cannot be.
 copyreg.pickle(LazyImportType, lambda name: (getitem, ([name.resolve()], 0)))
@@ -169,21 +172,21 @@ def _cause(trace: str) -> str:
 
 @contextmanager
 def _following_tasks(spark: SparkSession, advance: Callable[..., None]) -> Iterator[None]:
-    """Report finished tasks while the block runs."""
+    """Report finished tasks while the block runs, and then wait for any that were cancelled."""
     if is_connect(spark):
         yield
         return
     tracker, ended = spark.sparkContext.statusTracker(), threading.Event()
+    finished: dict[int, int] = {}
 
     def follow() -> None:
-        finished: dict[int, int] = {}
         while not ended.wait(1):
             try:
                 stages = [tracker.getStageInfo(stage) for stage in {*finished, *tracker.getActiveStageIds()}]
             except Py4JError:
                 return
             reported = sum(finished.values())
-            finished |= {stage.stageId: stage.numCompletedTasks for stage in stages if stage}
+            finished.update({stage.stageId: stage.numCompletedTasks for stage in stages if stage})
             advance(sum(finished.values()) - reported)
 
     threading.Thread(target=follow, daemon=True).start()
@@ -191,3 +194,11 @@ def _following_tasks(spark: SparkSession, advance: Callable[..., None]) -> Itera
         yield
     finally:
         ended.set()
+    _await_stragglers(tracker, set(finished))
+
+
+def _await_stragglers(tracker: StatusTracker, stages: set[int]) -> None:
+    """A job ends before the slower of two attempts is killed, which could then write into a folder just cleared."""
+    over, deadline = stages and stages.difference(tracker.getActiveStageIds()), time.monotonic() + _SECONDS_TO_DIE
+    while any(each and each.numActiveTasks for each in map(tracker.getStageInfo, over)) and time.monotonic() < deadline:
+        time.sleep(0.05)

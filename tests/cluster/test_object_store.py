@@ -110,6 +110,36 @@ def test_the_main_job_on_a_restless_cluster_that_has_only_python(cluster, s3, dd
     assert shuffled > dump.stat().st_size / 10
 
 
+STRAGGLER = """
+import sys, time
+from pathlib import Path
+from pyspark import TaskContext
+from pyspark.sql import SparkSession
+from ddml_spark.engine.location import Location
+from ddml_spark.engine.runner import Engine
+
+trace = Path(sys.argv[1], "trace")
+
+def task(number):
+    while number == 0 and TaskContext.get().attemptNumber() == 0:
+        trace.touch()
+        time.sleep(0.02)
+
+with Engine(Location.of(sys.argv[1]), session=SparkSession.builder.getOrCreate()) as engine:
+    engine.map(task, range(2))
+    trace.unlink()
+    time.sleep(0.5)
+    assert not trace.exists(), "the first attempt still writes"
+"""
+
+
+def test_a_round_outlasts_an_attempt_that_its_duplicate_overtook(cluster, tmp_path):
+    (script := tmp_path / "straggler.py").write_text(STRAGGLER)
+    conf = {key: value for key, value in RESTLESS.items() if key.startswith("spark.speculation")}
+    done = cluster.submit(script, tmp_path, conf=conf | {"spark.pyspark.python": sys.executable})
+    assert done.returncode == 0, done.stdout[-3000:]
+
+
 def test_a_failed_attempt_leaves_the_good_object(s3):
     (part := Location("s3a://ddml/draft/part")).write_bytes(b"good")
     with pytest.raises(ZeroDivisionError), part.create() as stream:
